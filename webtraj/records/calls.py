@@ -1,0 +1,83 @@
+"""Reads tool calls, written as JSON or as GUI_4B's XML."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from webtraj.records.jsontext import to_json
+
+CALL_OPENER = re.compile(r"<tool_call>\s*(?=\{)|<function=(?P<name>[^<>\s]+)>")
+_PARAMETER = re.compile(r"<parameter=([^<>\s]+)>\n?")
+_read_json_prefix = json.JSONDecoder().raw_decode
+
+
+class Call(Struct, gc=False):
+    name: str
+    arguments: dict[str, Any]
+    arguments_json: str
+
+
+def call_of(value: Any) -> Call | None:
+    """From `{"name": ..., "arguments": ...}` or OpenAI's wrapper around it. None if it is neither."""
+    if type(value) is not dict:
+        return None
+    if type(value.get("function")) is dict:
+        value = value["function"]
+    name, arguments = value.get("name"), value.get("arguments")
+    if type(arguments) is str and arguments:
+        arguments = json_or_text(arguments)
+    if arguments is None or arguments == "":
+        arguments = {}
+    if type(name) is not str or not name or type(arguments) is not dict:
+        return None
+    try:
+        name.encode()
+        return Call(name, arguments, to_json(arguments))
+    except ValueError:  # nested too deeply, or half of a surrogate pair
+        return None
+
+
+def read_calls(text: str) -> list[Call]:
+    """The calls in a text, up to the first that cannot be read. Closing tags may be missing."""
+    calls: list[Call] = []
+    position = 0
+    while opener := CALL_OPENER.search(text, position):
+        if opener["name"]:
+            call, position = _xml_call(opener["name"], text, opener.end())
+        else:
+            call, position = _json_call(text, opener.end())
+        if call is None:
+            break
+        calls.append(call)
+    return calls
+
+
+def json_or_text(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _json_call(text: str, start: int) -> tuple[Call | None, int]:
+    try:
+        value, end = _read_json_prefix(text, start)
+    except (ValueError, RecursionError):
+        return None, start
+    return call_of(value), end
+
+
+def _xml_call(name: str, text: str, start: int) -> tuple[Call | None, int]:
+    end = text.find("</function>", start)
+    if end < 0:
+        end = len(text)
+    arguments = {}
+    while parameter := _PARAMETER.search(text, start, end):
+        start = text.find("</parameter>", parameter.end(), end)
+        if start < 0:
+            return None, end
+        arguments[parameter[1]] = json_or_text(text[parameter.end() : start].removesuffix("\n"))
+    return call_of({"name": name, "arguments": arguments}), end

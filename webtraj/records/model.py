@@ -1,0 +1,62 @@
+"""The records that everything else works on. Their fields are the loader's columns."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Side = Literal["S", "O"]
+Point = list[int]  # [x, y], each from 0 to 1000
+
+ANSWER = "answer"
+SWITCH = "switch"
+NO_KEYS = "{}"
+
+
+class Part(Struct, gc=False):
+    type: Literal["text", "image"]
+    text: str | None = None
+
+
+class Message(Struct, gc=False):
+    role: str
+    content: list[Part]
+    loss: int | None = None  # 0 or 1 on a step, None elsewhere
+    extra: str = NO_KEYS  # the message's other keys, as JSON
+
+    @property
+    def text(self) -> str:
+        return "".join([part.text for part in self.content if part.text])
+
+    @property
+    def num_images(self) -> int:
+        return sum(part.type == "image" for part in self.content)
+
+
+class Step(Struct, gc=False):
+    message: int  # index into the row's messages
+    action: str | None  # the tool's name, "answer", or None when unreadable
+    arguments: str  # JSON
+    loss: int
+    is_switch: bool
+    image: int | None  # index into the row's images: the screenshot that the step acts on
+    points: list[Point]
+
+
+class Row(Struct, gc=False):
+    id: str
+    source: str
+    task: str
+    side: Side
+    task_key: str
+    first_step: int
+    messages: list[Message]
+    images: list[str]  # as the file names them: paths, URLs or data URIs
+    steps: list[Step]
+    num_steps: int
+    num_masked: int
+    num_switches: int
+    extra: str  # the row's other keys, as JSON
+
+
+def row_id(config: str, number: int) -> str:
+    return f"{config}/{number}"
