@@ -1,0 +1,110 @@
+"""One file of rows, which is one config."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from webtraj.errors import DataError, NotFoundError
+from webtraj.limits import MAX_LINE_BYTES
+from webtraj.records.model import Row, row_id
+from webtraj.records.rows import parse_row
+from webtraj.storage.cache import cached, stamp_of
+from webtraj.storage.spans import Span, scan_spans
+
+CHUNK_BYTES = 8 << 20
+
+
+class DataFile(Struct, frozen=True):
+    """The file as it was when it was found. Reading it after it has changed is an error."""
+
+    config: str
+    path: Path
+    stamp: str
+    size: int
+
+    @classmethod
+    def at(cls, path: Path) -> "DataFile":
+        stat = path.stat()
+        return cls(path.stem, path, stamp_of(stat), stat.st_size)
+
+    def spans(self) -> list[Span]:
+        return _spans(self)
+
+    def span(self, number: int) -> Span:
+        spans = self.spans()
+        if not 0 <= number < len(spans):
+            raise NotFoundError(
+                f"There is no row {row_id(self.config, number)}: {self.path.name} has {len(spans):,} rows, from 0."
+            )
+        return spans[number]
+
+    def row(self, number: int) -> Row:
+        return next(self.rows([self.span(number)]))
+
+    def rows(self, spans: Iterable[Span] | None = None) -> Iterator[Row]:
+        for span, line in self.lines(spans):
+            yield self.parse(span, line)
+
+    def lines(self, spans: Iterable[Span] | None = None) -> Iterator[tuple[Span, bytes]]:
+        """The rows' own bytes. A line past the size limit is cut just beyond it, for `parse` to refuse."""
+        with self.path.open("rb", buffering=0) as file:
+            for span in self.spans() if spans is None else spans:
+                file.seek(span.start)
+                line = file.read(min(span.end - span.start, MAX_LINE_BYTES + 1))
+                self._require_unchanged(os.fstat(file.fileno()))
+                yield span, line
+
+    def parse(self, span: Span, line: bytes) -> Row:
+        try:
+            if len(line) > MAX_LINE_BYTES:
+                raise DataError(f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+            return parse_row(line, self.config, span.number)
+        except DataError as error:
+            where = f"{self.path}, line {span.line} (row {row_id(self.config, span.number)})"
+            raise DataError(f"{where}: {error}. Fix or remove that line, or download the file again.") from None
+
+    def chunks(self, size: int = CHUNK_BYTES) -> list["Chunk"]:
+        """Runs of rows of about `size` bytes: the unit of work of every parallel pass."""
+        chunks: list[Chunk] = []
+        for span in self.spans():
+            if not chunks or span.start - chunks[-1].spans[0].start >= size:
+                chunks.append(Chunk(self, []))
+            chunks[-1].spans.append(span)
+        return chunks
+
+    def _require_unchanged(self, stat: os.stat_result) -> None:
+        if stamp_of(stat) != self.stamp:
+            raise DataError(f"{self.path} changed while it was in use. Load it again.")
+
+
+class Chunk(Struct):
+    file: DataFile
+    spans: list[Span]
+
+    @property
+    def size(self) -> int:
+        return sum(span.end - span.start for span in self.spans)
+
+    def rows(self) -> Iterator[Row]:
+        return self.file.rows(self.spans)
+
+    def rows_or_errors(self) -> Iterator[tuple[Span, Row | DataError]]:
+        """For passes that report every broken line instead of stopping at the first."""
+        for span, line in self.file.lines(self.spans):
+            try:
+                yield span, self.file.parse(span, line)
+            except DataError as error:
+                yield span, error
+
+
+@lru_cache(maxsize=64)
+def _spans(file: DataFile) -> list[Span]:
+    def scan() -> list[Span]:
+        spans = list(scan_spans(file.path))
+        file._require_unchanged(file.path.stat())
+        return spans
+
+    return cached("spans", file.path, file.stamp, list[Span], scan)

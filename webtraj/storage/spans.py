@@ -1,0 +1,83 @@
+"""Finds where each row of a JSONL file, or of a JSON array, starts and ends."""
+
+import codecs
+import mmap
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from webtraj.errors import DataError
+from webtraj.records.jsontext import TOO_DEEP
+from webtraj.storage.lfs import refuse_lfs_pointer
+
+_NOT_SPACE = re.compile(rb"\S")
+_NOT_SEPARATOR = re.compile(rb"[^\s,]")
+_ARRAY = re.compile(rb"\[")
+_INDENTED_OBJECT = re.compile(rb"\{\s*\n")
+
+
+class Span(Struct, array_like=True, frozen=True, gc=False):
+    number: int  # the row's, from 0
+    line: int  # the file's, from 1
+    start: int
+    end: int
+
+
+def scan_spans(path: Path) -> Iterator[Span]:
+    """Lazy, so that the first span of a JSONL file costs one line."""
+    if not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    refuse_lfs_pointer(data[:100], path)
+    start = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+    first = _NOT_SPACE.search(data, start)
+    if first and (_ARRAY.match(data, first.start()) or _INDENTED_OBJECT.match(data, first.start())):
+        yield from _document_spans(data, first.start(), path)
+    else:
+        yield from _line_spans(data, start)
+
+
+def _line_spans(data: mmap.mmap, start: int) -> Iterator[Span]:
+    number, line, size = 0, 1, len(data)
+    while start < size:
+        end = data.find(b"\n", start)
+        end = size if end < 0 else end
+        if _NOT_SPACE.search(data, start, end):
+            yield Span(number, line, start, end)
+            number += 1
+        start, line = end + 1, line + 1
+
+
+def _document_spans(data: mmap.mmap, start: int, path: Path) -> Iterator[Span]:
+    """The items of one JSON array, or one object spread over several lines."""
+    is_array = data[start : start + 1] == b"["
+    document = memoryview(data)[start:]
+    try:
+        if is_array:
+            items = msgspec.json.decode(document, type=list[msgspec.Raw])
+        else:
+            items = [msgspec.json.decode(document, type=msgspec.Raw)]
+    except RecursionError:
+        raise DataError(f"{path}: {TOO_DEEP}. Flatten it.") from None
+    except msgspec.DecodeError as error:
+        offset = re.search(r"\(byte (\d+)\)", str(error))
+        line = 1 + _count_lines(data, 0, start + int(offset[1]) if offset else len(data))
+        raise DataError(
+            f"{path}, line {line}: it is not valid JSON ({error}). Save one JSON array, or one row on each line."
+        ) from None
+    position, counted, line = start + is_array, 0, 1
+    for number, item in enumerate(items):
+        found = _NOT_SEPARATOR.search(data, position)
+        assert found is not None
+        line += _count_lines(data, counted, found.start())
+        counted, position = found.start(), found.start() + len(item)
+        yield Span(number, line, counted, position)
+
+
+def _count_lines(data: mmap.mmap, start: int, end: int) -> int:
+    block = 1 << 20
+    return sum(data[at : min(at + block, end)].count(b"\n") for at in range(start, end, block))
