@@ -1,0 +1,1 @@
+"""Rows as `datasets` wants them: its features, its Arrow files and its streams."""

@@ -1,0 +1,1 @@
+"""Decodes screenshots and draws on them."""

@@ -1,0 +1,34 @@
+"""From a screenshot's bytes to a Pillow image, within our limits."""
+
+import io
+
+from PIL import Image, ImageFile
+
+from webtraj.errors import DataError
+from webtraj.limits import MAX_IMAGE_PIXELS
+
+# Pillow knows many more, and hands some of them to other programs.
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+
+
+def open_image(data: bytes, name: str) -> ImageFile.ImageFile:
+    """Reads the header alone, which gives the size and the format."""
+    too_large = DataError(f"{name} has more than the limit of {MAX_IMAGE_PIXELS:,} pixels. Shrink it.")
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError):
+        raise DataError(f"{name} is not an image ({', '.join(_FORMATS)}). Download it again.") from None
+    if image.width * image.height > MAX_IMAGE_PIXELS:
+        raise too_large
+    return image
+
+
+def decode_image(data: bytes, name: str) -> Image.Image:
+    image = open_image(data, name)
+    try:
+        image.load()
+    except (OSError, SyntaxError, ValueError) as error:
+        raise DataError(f"{name} is damaged ({error}). Download it again.") from None
+    return image

@@ -1,0 +1,81 @@
+"""A Pillow image that reads nothing until it is used."""
+
+from typing import Any
+
+import xxhash
+from PIL import Image, ImageOps
+
+from webtraj.pictures.decode import decode_image, open_image
+from webtraj.storage.cells import Cell, read_bytes, split_url
+
+_HEADER_STATE = ("_size", "_mode", "info", "format")
+_PIXEL_STATE = ("_im", "palette", "_readonly", "_exif")
+
+
+class LazyImage(Image.Image):
+    """Reads its bytes when its size, mode or info is asked for, and decodes them when its pixels are.
+
+    Pillow's own attributes start out missing, so their first use lands in `__getattr__`.
+    """
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _HEADER_STATE:
+            self._adopt(self._header(), _HEADER_STATE)
+        elif name in _PIXEL_STATE:
+            self._adopt(self._decoded(), _HEADER_STATE + _PIXEL_STATE)
+            self.__dict__.pop("_data", None)
+        elif name == "_data":
+            self._data: bytes = read_bytes(self.cell)
+        elif name == "_original_digest":
+            self._original_digest: int = _digest(self._decoded())
+        else:
+            raise AttributeError(name)
+        return self.__dict__[name]
+
+    @property
+    def format(self) -> str | None:  # type: ignore[override]
+        """A property, as the class attribute of this name would hide it from `__getattr__`."""
+        return self.__dict__["format"] if "format" in self.__dict__ else self.__getattr__("format")  # type: ignore[no-any-return]
+
+    @property
+    def filename(self) -> str:
+        """`datasets` stores an image that has a filename as that name, and encodes any other again."""
+        return (self.cell["path"] or "") if self.cell["bytes"] is None and self.is_untouched else ""
+
+    @property
+    def is_untouched(self) -> bool:
+        return "_im" not in self.__dict__ or _digest(self) == self._original_digest
+
+    def __reduce__(self) -> Any:
+        """An image that was decoded travels as pixels, so that a DataLoader worker's work is not done twice."""
+        if "_im" in self.__dict__:
+            return LazyImage, (self.cell,), self.__getstate__()
+        return LazyImage, (self.cell,)
+
+    def __repr__(self) -> str:
+        return f"<LazyImage {self._name}>"
+
+    @property
+    def _name(self) -> str:
+        return split_url(self.cell["path"])[1] or self.cell["path"] if self.cell["path"] else "an embedded image"
+
+    def _header(self) -> Image.Image:
+        image = open_image(self._data, self._name)
+        return self._decoded() if "exif" in image.info else image
+
+    def _decoded(self) -> Image.Image:
+        image = decode_image(self._data, self._name)
+        if "exif" in image.info:  # turned upright, as `datasets` does
+            ImageOps.exif_transpose(image, in_place=True)
+        return image
+
+    def _adopt(self, image: Image.Image, names: tuple[str, ...]) -> None:
+        for name in names:
+            self.__dict__.setdefault(name, getattr(image, name))
+
+
+def _digest(image: Image.Image) -> int:
+    return xxhash.xxh3_64_intdigest(repr((image.mode, image.size, image.getpalette())).encode() + image.tobytes())
