@@ -1,0 +1,118 @@
+"""What every benchmark shares: fresh caches, timing in turns, peak memory, and one line of result."""
+
+import multiprocessing
+import os
+import shutil
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """`target` is the least that the peer's time divided by ours should be."""
+
+    work: str
+    peer: str
+    ours: Run
+    theirs: Run
+    target: float
+
+    def __str__(self) -> str:
+        ratio = self.theirs.seconds / self.ours.seconds
+        memory = "" if self.ours.peak_mb is None else f"{self.ours.peak_mb:.0f} MB"
+        verdict = "met" if ratio >= self.target else "MISSED"
+        return (
+            f"| {self.work} | {self.peer} | {self.ours.seconds:.3g} s | {self.theirs.seconds:.3g} s "
+            f"| {ratio:.2f}x | {self.target:.2g}x {verdict} | {memory} |"
+        )
+
+
+HEADER = "| Work | Peer | Ours | Peer's | Ratio | Target | Our peak memory |\n|---|---|---|---|---|---|---|"
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """An empty folder that is also every cache, for this process's children."""
+    folder = Path(tempfile.mkdtemp(prefix="webtraj-benchmark-"))
+    before = dict(os.environ)
+    os.environ.update(
+        WEBTRAJ_CACHE=str(folder / "cache"),
+        WEBTRAJ_HOME=str(folder / "home"),
+        HF_DATASETS_CACHE=str(folder / "datasets"),
+        HF_DATASETS_DISABLE_PROGRESS_BARS="1",
+        HF_UPDATE_DOWNLOAD_COUNTS="0",
+        TQDM_DISABLE="1",
+    )
+    try:
+        yield folder
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+        shutil.rmtree(folder)
+
+
+def in_new_process(prepare: Callable[..., Callable[[], object]], *arguments: Any) -> Run:
+    """Calls `prepare(*arguments)` in a new process with empty caches, and times the function that it returns.
+
+    Imports and any setting up belong in `prepare`, which must be a module's own function.
+    """
+    with scratch(), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        process = psutil.Process(pool.submit(os.getpid).result())
+        with peak_memory(process) as peak:
+            seconds = pool.submit(_time, prepare, arguments).result()
+    return Run(seconds, peak())
+
+
+def in_turns(*contestants: Callable[[], Run], repeats: int = 3) -> list[Run]:
+    """Each one's median time and highest memory. They take turns, so that drift hits all alike."""
+    rounds = [[contestant() for contestant in contestants] for _ in range(repeats)]
+    return [
+        Run(statistics.median(run.seconds for run in runs), max(run.peak_mb or 0 for run in runs) or None)
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
+def timed(work: Callable[[], object]) -> Run:
+    start = time.perf_counter()
+    work()
+    return Run(time.perf_counter() - start)
+
+
+@contextmanager
+def peak_memory(process: psutil.Process) -> Iterator[Callable[[], float]]:
+    """Megabytes held by a process and its children, not counting mapped files. Pages shared by a fork count in each."""
+    done, samples = threading.Event(), [0]
+
+    def sample() -> None:
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                infos = [member.memory_info() for member in [process, *process.children(recursive=True)]]
+                samples.append(sum(info.rss - getattr(info, "shared", 0) for info in infos))
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield lambda: max(samples) / 1e6
+    finally:
+        done.set()
+        thread.join()
+
+
+def _time(prepare: Callable[..., Callable[[], object]], arguments: tuple[Any, ...]) -> float:
+    return timed(prepare(*arguments)).seconds

@@ -1,0 +1,1 @@
+"""The Streamlit viewer. Its pages ask the library and draw the answer."""
