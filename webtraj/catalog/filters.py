@@ -1,12 +1,14 @@
 """Chooses steps. Browse, the commands and scripts all say what they want with one `Filter`."""
 
 from collections.abc import Iterable
-from urllib.parse import parse_qsl, urlencode
+from typing import Annotated
+from urllib.parse import parse_qsl, quote, urlencode
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from webtraj.catalog.search import steps_with_text
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
 from webtraj.records.model import SWITCH, Side
@@ -25,11 +27,15 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     has_switch: bool | None = None  # of the step's episode
     min_steps: int | None = None  # the episode's length
     max_steps: int | None = None
+    tenth: Annotated[int, Meta(ge=0, le=9)] | None = None  # of its episode, in which the step falls
+    has_point: bool | None = None
+    text: str = ""  # in the step's task, reasoning, arguments or observation, in any letter case
 
     @classmethod
     def parse(cls, conditions: Iterable[str]) -> "Filter":
-        """From `key=value` pairs, such as `["side=O", "action=click&masked=true"]`."""
-        return cls.from_pairs(pair for text in conditions for pair in parse_qsl(text, keep_blank_values=True))
+        """From `key=value` pairs, such as `["side=O", "action=click&masked=true"]`. A `+` is itself."""
+        query = "&".join(conditions).replace("+", "%2B")
+        return cls.from_pairs(parse_qsl(query, keep_blank_values=True))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> "Filter":
@@ -48,7 +54,8 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     def to_query(self) -> str:
         """The text that `parse` reads, and that Browse keeps in its URL."""
         values = msgspec.to_builtins(self)
-        return urlencode({key: str(it).lower() if isinstance(it, bool) else it for key, it in values.items()}, True)
+        spelled = {key: str(value).lower() if isinstance(value, bool) else value for key, value in values.items()}
+        return urlencode(spelled, doseq=True, quote_via=quote)
 
 
 def matching_steps(catalog: Catalog, wanted: Filter) -> np.ndarray:
@@ -70,6 +77,12 @@ def matching_steps(catalog: Catalog, wanted: Filter) -> np.ndarray:
         keep &= (np.bincount(steps.episode) >= wanted.min_steps)[steps.episode]
     if wanted.max_steps is not None:
         keep &= (np.bincount(steps.episode) <= wanted.max_steps)[steps.episode]
+    if wanted.tenth is not None:
+        keep &= catalog.step_tenths == wanted.tenth
+    if wanted.has_point is not None:
+        keep &= (steps.num_points > 0) == wanted.has_point
+    if wanted.text:
+        keep &= steps_with_text(catalog, wanted.text)
     return np.flatnonzero(keep)
 
 

@@ -106,6 +106,13 @@ class Catalog:
         return np.array([numbers[index] for index in range(len(self.rows))], np.int32)
 
     @cached_property
+    def step_tenths(self) -> np.ndarray:
+        """In which tenth of its episode each step falls, from 0 to 9."""
+        ends = np.array([episode.starts[-1] + self.rows[episode.rows[-1]].num_steps for episode in self.episodes], int)
+        tenths: np.ndarray = self.steps.episode_step.astype(int) * 10 // ends[self.steps.episode]
+        return tenths.astype(np.int8)
+
+    @cached_property
     def _row_indexes(self) -> dict[str, int]:
         return {row.id: index for index, row in enumerate(self.rows)}
 
