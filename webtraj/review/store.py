@@ -1,0 +1,91 @@
+"""The append-only log of people's verdicts. One file in the user's data folder serves every dataset."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from webtraj.errors import DataError
+from webtraj.storage.database import Database
+from webtraj.storage.home import home_folder
+
+# How the reviewer came to the step. Only "sample" is random, so only it enters estimates.
+Origin = Literal["sample", "queue", "replay", "import"]
+
+_VERSIONS = (
+    (
+        """CREATE TABLE verdicts (
+            number INTEGER PRIMARY KEY, row TEXT NOT NULL, step INTEGER NOT NULL, reviewer TEXT NOT NULL,
+            should_train INTEGER, note TEXT NOT NULL, time TEXT NOT NULL, origin TEXT NOT NULL,
+            blind INTEGER NOT NULL, part TEXT, stratum TEXT, undoes TEXT, key TEXT NOT NULL, id TEXT NOT NULL UNIQUE
+        )""",
+        "CREATE TRIGGER no_update BEFORE UPDATE ON verdicts BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+        "CREATE TRIGGER no_delete BEFORE DELETE ON verdicts BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+    ),
+)
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    """One entry of the log: a verdict on a step or, with `undoes`, the withdrawal of one."""
+
+    row: str  # the row's id when the verdict was given; `key` is what finds it again
+    step: int
+    reviewer: str
+    should_train: bool | None  # None is "unsure"
+    note: str = ""
+    time: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+    origin: Origin
+    blind: bool = False
+    part: str | None = None  # from a sample: the filter that it was drawn from
+    stratum: str | None = None  # from a sample: the fingerprint of the steps that it was drawn among
+    undoes: str | None = None  # the id of the verdict that it withdraws
+    key: str  # the row's content key
+    id: str  # chosen by whoever sends it, so that sending it again adds nothing
+
+
+_FIELDS = Verdict.__struct_fields__
+_SELECT = f"SELECT {', '.join(_FIELDS)} FROM verdicts"
+_INSERT = f"INSERT INTO verdicts ({', '.join(_FIELDS)}) VALUES ({', '.join(f':{name}' for name in _FIELDS)})"
+
+
+class VerdictStore:
+    def __init__(self, path: Path | None = None) -> None:
+        self.database = Database(path or home_folder() / "verdicts.sqlite", _VERSIONS)
+
+    def add(self, verdicts: Iterable[Verdict]) -> int:
+        """Stores all or none, and returns how many were new."""
+        added = 0
+        with self.database.writing() as connection:
+            for verdict in verdicts:
+                known = connection.execute(f"{_SELECT} WHERE id = ?", [verdict.id]).fetchone()
+                if known is None:
+                    connection.execute(_INSERT, msgspec.to_builtins(verdict))
+                    added += 1
+                elif _meaning(_verdict(known)) != _meaning(verdict):
+                    raise DataError(
+                        f'The verdict on {verdict.row}, step {verdict.step} has the "id" of a different one. '
+                        'To change a verdict, leave out its "id" and "time".'
+                    )
+        return added
+
+    def log(self) -> list[Verdict]:
+        """Every entry, oldest first, withdrawn ones included."""
+        with self.database.reading() as connection:
+            verdicts = [_verdict(values) for values in connection.execute(f"{_SELECT} ORDER BY number")]
+        return sorted(verdicts, key=lambda verdict: verdict.time)
+
+
+def not_undone(log: list[Verdict]) -> list[Verdict]:
+    undone = {verdict.undoes for verdict in log}
+    return [verdict for verdict in log if verdict.undoes is None and verdict.id not in undone]
+
+
+def _verdict(values: tuple[object, ...]) -> Verdict:
+    return msgspec.convert(dict(zip(_FIELDS, values, strict=True)), Verdict, strict=False)
+
+
+def _meaning(verdict: Verdict) -> tuple[object, ...]:
+    return verdict.key, verdict.step, verdict.reviewer, verdict.should_train, verdict.note, verdict.undoes
