@@ -1,6 +1,5 @@
 """`load_dataset` for web-agent trajectories: real `datasets` objects, with the screenshots left in their tars."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ from datasets.naming import filenames_for_dataset_split
 from webtraj.errors import DataError
 from webtraj.loading.arrow import Shard, plan_shards, write_shards
 from webtraj.loading.features import row_features
+from webtraj.loading.orders import Order, stream_in
 from webtraj.loading.saving import Dataset
-from webtraj.loading.streams import stream_examples
+from webtraj.loading.streams import Stream
 from webtraj.storage.cache import fingerprint
 from webtraj.storage.source import Data, Source, open_source
 
@@ -21,8 +21,8 @@ __all__ = ["load_dataset"]
 class Trajectories(datasets.GeneratorBasedBuilder):
     """One config of one dataset. The files' fingerprint names the cache, so a changed file is read again."""
 
-    def __init__(self, source: Source, config: str, cache_dir: str | None) -> None:
-        self.source = source
+    def __init__(self, source: Source, config: str, cache_dir: str | None, stream: Stream) -> None:
+        self.source, self.stream = source, stream
         # datasets refuses some characters in a config's name that file names may have.
         name = "".join(character if character.isalnum() else "_" for character in config)
         super().__init__(cache_dir, dataset_name="webtraj", config_name=name, config_id=source.fingerprint)
@@ -33,8 +33,9 @@ class Trajectories(datasets.GeneratorBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         return [datasets.SplitGenerator(datasets.Split.TRAIN)]
 
-    def _generate_examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        return stream_examples(self.source)
+    def _get_examples_iterable_for_split(self, split_generator: Any) -> Stream:
+        self.info.features = row_features()  # an earlier build's cache gives back the stock Image feature
+        return self.stream
 
     def _prepare_split(self, split_generator: Any, num_proc: int | None = None, **options: Any) -> None:
         """Writes whole columns on every core, where the stock method encodes one example at a time."""
@@ -65,6 +66,9 @@ def load_dataset(
     *,
     split: Any = None,
     streaming: bool = False,
+    order: Order = "rows",
+    seed: int | None = None,
+    tar_buffer_mb: float | None = None,
     num_proc: int | None = None,
     cache_dir: str | None = None,
     download_mode: str | None = None,
@@ -72,11 +76,15 @@ def load_dataset(
 ) -> Any:
     """Loads config `name`, or all of them, from a folder or from one JSONL or JSON file.
 
+    A stream's `order` is "rows", "shuffled" (by `seed`, and anew each epoch) or "tar" (one forward pass
+    over the tars, holding at most `tar_buffer_mb` of screenshots).
     The other arguments, and what is returned, are as in `datasets.load_dataset`.
     """
-    builder = Trajectories(open_source(path, name), name or "all", cache_dir)
+    if order != "rows" and not streaming:
+        raise DataError(f'order="{order}" needs streaming=True. A Dataset has `shuffle` and `sort` instead.')
+    source = open_source(path, name)
+    builder = Trajectories(source, name or "all", cache_dir, stream_in(order, source, seed, tar_buffer_mb))
     if streaming:
-        builder.info.features = row_features()
         return builder.as_streaming_dataset(split)
     builder.download_and_prepare(num_proc=num_proc, download_mode=download_mode)
     return builder.as_dataset(split, in_memory=keep_in_memory)

@@ -49,6 +49,13 @@ class LazyImage(Image.Image):
     def is_untouched(self) -> bool:
         return "_im" not in self.__dict__ or _digest(self) == self._original_digest
 
+    def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
+        """Writes the original bytes where they will do. `datasets` stores an image that has no filename this way."""
+        if hasattr(fp, "write") and format and not params and format == self.format and self.is_untouched:
+            fp.write(self._data)
+        else:
+            super().save(fp, format, **params)
+
     def __reduce__(self) -> Any:
         """An image that was decoded travels as pixels, so that a DataLoader worker's work is not done twice."""
         if "_im" in self.__dict__:

@@ -1,5 +1,6 @@
 """One file of rows, which is one config."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -12,9 +13,10 @@ from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.model import Row, row_id
 from webtraj.records.rows import parse_row
 from webtraj.storage.cache import cached, stamp_of
-from webtraj.storage.spans import Span, scan_spans
+from webtraj.storage.spans import Span, is_lines, read_lines, scan_spans
 
 CHUNK_BYTES = 8 << 20
+HEAD_BYTES = 256
 
 
 class DataFile(Struct, frozen=True):
@@ -56,6 +58,22 @@ class DataFile(Struct, frozen=True):
                 line = file.read(min(span.end - span.start, MAX_LINE_BYTES + 1))
                 self._require_unchanged(os.fstat(file.fileno()))
                 yield span, line
+
+    def scan(self, after: Span | None = None) -> Iterator[tuple[Span, bytes]]:
+        """Like `lines`, from the start or from the row behind `after`, without first finding every row."""
+        if not is_lines(self.head()):
+            yield from self.lines(self.spans()[after.number + 1 if after else 0 :])
+            return
+        with io.BufferedReader(io.FileIO(self.path), 1 << 20) as file:
+            file.seek(after.end if after else 0)
+            for item in read_lines(file, after):
+                self._require_unchanged(os.fstat(file.fileno()))
+                yield item
+            self._require_unchanged(os.fstat(file.fileno()))
+
+    def head(self) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(HEAD_BYTES)
 
     def parse(self, span: Span, line: bytes) -> Row:
         try:

@@ -2,8 +2,10 @@
 
 import base64
 import binascii
+import io
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -36,16 +38,25 @@ class Screenshots:
     @property
     def fingerprint(self) -> str:
         extracted = self.root / "images"
-        paths = find_tars(self.root) + ([extracted] if extracted.is_dir() else [])
+        paths = self.tars() + ([extracted] if extracted.is_dir() else [])
         return fingerprint([(str(path), stamp_of(path.stat())) for path in paths])
+
+    def tars(self) -> list[Path]:
+        return find_tars(self.root)
+
+    def open_tar(self, tar: Path, start: int, stop: int | None) -> io.BufferedReader:
+        """For one forward pass from `start`, which will not go past `stop`."""
+        file = io.BufferedReader(io.FileIO(tar), 1 << 20)
+        file.seek(start)
+        return file
+
+    def expect(self, references: Iterable[str]) -> None:
+        """A hint that these may be read next, in this order. A disk needs none."""
 
     def read(self, reference: str) -> bytes:
         if is_data_uri(reference):
             return decode_data_uri(reference)
-        location = self.locate(reference)
-        with location.path.open("rb", buffering=0) as file:
-            file.seek(location.offset)
-            data = file.read(location.size)
+        data = self._read_at(self.locate(reference))
         refuse_lfs_pointer(data, f"{reference} in {self.root}")
         return data
 
@@ -70,6 +81,13 @@ class Screenshots:
             raise self._outside(reference)
         return name
 
+    def packed_name(self, reference: str) -> str | None:
+        """The member to look for in the tars. None when the image is elsewhere, or when `read` would refuse it."""
+        try:
+            return None if is_data_uri(reference) or self.extracted(name := self.name_of(reference)) else name
+        except DataError:
+            return None
+
     def extracted(self, name: str) -> Location | None:
         path = os.path.join(self.root, name)
         if not os.path.isfile(path):
@@ -86,17 +104,24 @@ class Screenshots:
             known = self._indexes[tar] = (stamp, tar_index(tar, stamp))
         return known[1]
 
+    def _read_at(self, location: Location) -> bytes:
+        with location.path.open("rb", buffering=0) as file:
+            file.seek(location.offset)
+            return file.read(location.size)
+
     def _packed(self, name: str) -> Location:
         likely = [tar for tar, (_, index) in list(self._indexes.items()) if name in index.members and tar.exists()]
         if likely and name in (members := self.index(likely[0]).members):
             return Location(likely[0], *members[name])
-        tars = find_tars(self.root)
-        for tar in tars:
+        for tar in self.tars():
             if name in (members := self.index(tar).members):
                 return Location(tar, *members[name])
-        problems = " ".join(problem for tar in tars if (problem := self.index(tar).problem))
+        raise self._missing(name)
+
+    def _missing(self, name: str) -> NotFoundError:
+        problems = " ".join(problem for tar in self.tars() if (problem := self.index(tar).problem))
         remedy = problems or "Put the tar that holds it, or the extracted images/ folder, beside the rows."
-        raise NotFoundError(f"The screenshot {name} is missing from {self.root}. {remedy}")
+        return NotFoundError(f"The screenshot {name} is missing from {self.root}. {remedy}")
 
     def _own_folders(self) -> list[Path]:
         """Links may lead to a linked-in `images/` and, in a Hub download, to the blobs that its files point at."""

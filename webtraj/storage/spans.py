@@ -1,6 +1,7 @@
 """Finds where each row of a JSONL file, or of a JSON array, starts and ends."""
 
 import codecs
+import io
 import mmap
 import re
 from collections.abc import Iterator
@@ -10,13 +11,14 @@ import msgspec
 from msgspec import Struct
 
 from webtraj.errors import DataError
+from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.jsontext import TOO_DEEP
 from webtraj.storage.lfs import refuse_lfs_pointer
 
 _NOT_SPACE = re.compile(rb"\S")
 _NOT_SEPARATOR = re.compile(rb"[^\s,]")
-_ARRAY = re.compile(rb"\[")
-_INDENTED_OBJECT = re.compile(rb"\{\s*\n")
+_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\[|\{\s*\n)")  # an array, or an indented object
+_ROW_ON_A_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\s*+\{[ \t]*"')
 
 
 class Span(Struct, array_like=True, frozen=True, gc=False):
@@ -33,12 +35,28 @@ def scan_spans(path: Path) -> Iterator[Span]:
     with path.open("rb") as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     refuse_lfs_pointer(data[:100], path)
-    start = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
-    first = _NOT_SPACE.search(data, start)
-    if first and (_ARRAY.match(data, first.start()) or _INDENTED_OBJECT.match(data, first.start())):
-        yield from _document_spans(data, first.start(), path)
+    if document := _DOCUMENT.match(data):
+        yield from _document_spans(data, document.end(), path)
     else:
-        yield from _line_spans(data, start)
+        yield from _line_spans(data, len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0)
+
+
+def is_lines(head: bytes) -> bool:
+    """Whether a file that starts like this is sure to have one row on each line."""
+    return bool(_ROW_ON_A_LINE.match(head))
+
+
+def read_lines(file: io.BufferedReader, after: Span | None) -> Iterator[tuple[Span, bytes]]:
+    """The spans of `scan_spans` with their bytes, from a stream that stands at its start or at `after.end`."""
+    number, line, start = (after.number + 1, after.line, after.end) if after else (0, 1, 0)
+    if not after and file.peek().startswith(codecs.BOM_UTF8):
+        start = len(file.read(len(codecs.BOM_UTF8)))
+    while text := file.readline(MAX_LINE_BYTES + 1):
+        if not text.isspace():
+            row = text.removesuffix(b"\n")
+            yield Span(number, line, start, start + len(row)), row
+            number += 1
+        start, line = start + len(text), line + text.endswith(b"\n")
 
 
 def _line_spans(data: mmap.mmap, start: int) -> Iterator[Span]:

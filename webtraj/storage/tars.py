@@ -1,5 +1,9 @@
 """Finds a dataset's tars, and indexes one by hopping from header to header."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
 import posixpath
 import zlib
@@ -14,8 +18,12 @@ from webtraj.storage.cache import cached
 from webtraj.storage.lfs import refuse_lfs_pointer
 
 BLOCK = 512
-_COMPRESSED_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_COMPRESSED_MAGIC = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ")
+TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _FILE, _HARD_LINK, _SYMLINK, _LONG_NAME, _LONG_LINK, _PAX = b"0\x007", b"1", b"2", b"L", b"K", b"xX"
 
 ReadAt = Callable[[int, int], bytes]  # (offset, size) -> bytes
@@ -36,8 +44,8 @@ class TarIndex(Struct):
 def find_tars(root: Path) -> list[Path]:
     """In the root and in its folders, such as `images_shards/`."""
     folders = [root, *(path for path in _visible(root) if path.name != "images" and path.is_dir())]
-    suffixes = (".tar", *_COMPRESSED_SUFFIXES)
-    return [path for at in folders for path in _visible(at) if path.name.lower().endswith(suffixes) and path.is_file()]
+    paths = [path for folder in folders for path in _visible(folder)]
+    return [path for path in paths if path.name.lower().endswith(TAR_SUFFIXES) and path.is_file()]
 
 
 def member_name(name: str) -> str:
@@ -95,7 +103,18 @@ def walk_tar(read: ReadAt, size: int, label: object, offset: int = 0) -> Iterato
             raise cut_off
         if member:
             yield member
-        offset = start + length + -length % BLOCK
+        offset = start + padded(length)
+
+
+def padded(size: int) -> int:
+    return size + -size % BLOCK
+
+
+def decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
+    """`tarfile` can do this itself, but stops without a word at the end of the first of several gzip members."""
+    head = file.peek()
+    openers = [opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)]
+    return openers[0](file) if openers and not is_header(head) else file
 
 
 def is_header(block: bytes) -> bool:
@@ -130,7 +149,7 @@ def _visible(folder: Path) -> list[Path]:
 
 def _refuse_other_formats(head: bytes, label: object) -> None:
     refuse_lfs_pointer(head, label)
-    if head.startswith(_COMPRESSED_MAGIC):
+    if head.startswith(tuple(_DECOMPRESSORS)):
         raise DataError(
             f"{label} is compressed, so it can only be read from start to end. "
             'Load it with streaming=True and order="tar", or decompress it.'
