@@ -1,0 +1,25 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.viewer import chromium, running_viewer, watched_page
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="session")
+def viewer(dataset):
+    """The viewer on the shared dataset."""
+    with running_viewer(dataset.folder) as viewer:
+        yield viewer

@@ -1,0 +1,75 @@
+"""The dataset being viewed. Everything here is derived from its files, so all sessions can share it."""
+
+from concurrent.futures import Future
+from functools import lru_cache
+from threading import Lock, Thread
+
+from viewer.settings import settings
+from webtraj.catalog.tables import Catalog, open_catalog
+from webtraj.records.model import Row
+from webtraj.storage.datafile import DataFile
+from webtraj.storage.source import Source, open_source
+
+
+class CatalogBuild:
+    """A catalog being opened in the background."""
+
+    def __init__(self, source: Source) -> None:
+        self._total, self._read = sum(file.size for file in source.files), 0
+        self._future: Future[Catalog] = Future()
+        Thread(target=self._build, args=[source], daemon=True).start()
+
+    @property
+    def progress(self) -> float:
+        return min(self._read / max(self._total, 1), 1)
+
+    @property
+    def failed(self) -> bool:
+        return self._future.done() and self._future.exception() is not None
+
+    def wait(self, seconds: float | None = None) -> Catalog | None:
+        """None if it is not ready by then."""
+        try:
+            return self._future.result(seconds)
+        except TimeoutError:
+            return None
+
+    def _build(self, source: Source) -> None:
+        try:
+            self._future.set_result(open_catalog(source, advance=self._advance))
+        except Exception as error:
+            self._future.set_exception(error)
+
+    def _advance(self, size: int) -> None:
+        self._read += size
+
+
+_builds: dict[Source, CatalogBuild] = {}
+_builds_lock = Lock()
+
+
+def current_source() -> Source:
+    """Opened anew each time, which is how a changed file is noticed."""
+    return open_source(settings().data, settings().config)
+
+
+def catalog_build(config: str | None = None) -> CatalogBuild:
+    """Of one config, or of them all. The first to ask starts it."""
+    whole = current_source()
+    source = whole.only(config)
+    with _builds_lock:
+        for known in [known for known in _builds if not set(known.files) <= set(whole.files)]:
+            del _builds[known]
+        if source not in _builds or _builds[source].failed:
+            _builds[source] = CatalogBuild(source)
+        return _builds[source]
+
+
+def current_row(row_id: str) -> Row:
+    """Shared between requests: never change it."""
+    return _row(*current_source().locate(row_id))
+
+
+@lru_cache(maxsize=32)
+def _row(file: DataFile, number: int) -> Row:
+    return file.row(number)

@@ -1,0 +1,45 @@
+// The words of a step: its action, its reasoning and its observation. Its styles are in action.css.
+import { h } from "../dom.js";
+
+const LINK = /\[([^\][\n]{1,300})\]\((https?:[^\s()]{1,2000})\)/g;
+
+export function section(label, ...content) {
+  return h("section.wt-section", h(".wt-label", label), content);
+}
+
+/** Every call of a step with its arguments, or its answer, or the text that could not be read. */
+export function actionView(step) {
+  if (step.unparsed != null) {
+    return action("Unparsed step", h(".wt-muted", "No action can be read from this text."), h(".wt-code", step.unparsed));
+  }
+  if (step.answer != null) return action("answer", h(".wt-text.wt-answer", step.answer));
+  return step.calls.map((call) => action(call.name, fieldsOf(call)));
+}
+
+export function fieldValues({ values, style }) {
+  if (style === "keys") return h("div", values.map((key) => h("kbd", key)));
+  return values.map((value) => h(style === "code" ? ".wt-code" : `.wt-text.wt-${style}`, value));
+}
+
+export function reasoningView(step) {
+  return step.unparsed == null && section("Reasoning", step.think ? h(".wt-text", step.think) : h(".wt-muted", "None"));
+}
+
+/** The text exactly as it is, with the titles of Markdown links stressed. They are not links. */
+export function observationView(text) {
+  const pieces = [];
+  let position = 0;
+  for (const { 0: whole, 1: title, 2: url, index } of text.matchAll(LINK)) {
+    pieces.push(text.slice(position, index), h("strong", `[${title}]`), h("span.wt-url", `(${url})`));
+    position = index + whole.length;
+  }
+  return text !== "" && section("Observation", h(".wt-text.wt-observation", pieces, text.slice(position)));
+}
+
+function action(name, ...content) {
+  return h(".wt-action", { "data-testid": "action" }, h(".wt-action-name", name), content);
+}
+
+function fieldsOf(call) {
+  return h("dl.wt-fields", call.fields.map((field) => [h("dt", field.label), h("dd", fieldValues(field))]));
+}

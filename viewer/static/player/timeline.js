@@ -1,0 +1,46 @@
+// The whole episode in a line. S steps lie in the upper lane and O steps in the lower; masked steps are hatched
+// and crossed; a switch spans both lanes; each row has a bracket of its own.
+import { h, setChildren } from "../dom.js";
+
+export class Timeline {
+  #track = h(".wt-track");
+  #cells = [];
+  #current = null;
+  element = h(".wt-timeline", { "data-testid": "timeline" }, h(".wt-lanes", h("span", "S"), h("span", "O")), this.#track);
+
+  constructor(onPick) {
+    this.#track.addEventListener("click", ({ target }) => {
+      if (this.#cells.includes(target)) onPick(this.#cells.indexOf(target));
+    });
+  }
+
+  show(episode) {
+    this.#cells = episode.steps.map(cell);
+    let start = 0;
+    const rows = episode.outline.rows.map(({ id, actions }) => {
+      const row = h(".wt-row", h(".wt-cells", this.#cells.slice(start, (start += actions.length))), h(".wt-row-id", id));
+      row.style.flexGrow = actions.length;
+      return row;
+    });
+    this.#track.style.maxWidth = `${this.#cells.length * 64}px`;
+    this.#track.classList.toggle("wt-dense", this.#cells.length > 120);
+    setChildren(this.#track, rows);
+  }
+
+  moveTo(index) {
+    this.#current?.removeAttribute("aria-current");
+    this.#current = this.#cells[index];
+    this.#current?.setAttribute("aria-current", "step");
+  }
+}
+
+export function legend() {
+  const item = (classes, label) => h("span", h(`i.wt-cell.${classes}`), label);
+  const items = [item("wt-S", "search side"), item("wt-O", "operation side"), item("wt-masked", "masked"), item("wt-switch", "switch")];
+  return h(".wt-legend.wt-muted", items);
+}
+
+function cell({ row, number, side, action, masked, isSwitch }) {
+  const title = `${row} step ${number}: ${action ?? "unparsed"}, side ${side}${masked ? ", masked" : ""}`;
+  return h(`.wt-cell.wt-${side}.${masked ? "wt-masked" : ""}.${isSwitch ? "wt-switch" : ""}`, { title });
+}
