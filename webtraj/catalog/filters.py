@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from webtraj.catalog.search import steps_with_text
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
-from webtraj.records.model import SWITCH, Side
+from webtraj.records.model import Side
 
 UNPARSED = "unparsed"  # how an unreadable action is named in filters and counts
+MAX_TEXT_LENGTH = 2000
 _LISTS = ("config", "action")
 
 
@@ -31,10 +31,17 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     has_point: bool | None = None
     text: str = ""  # in the step's task, reasoning, arguments or observation, in any letter case
 
+    def __post_init__(self) -> None:
+        for name in _LISTS:
+            names = getattr(self, name)
+            msgspec.structs.force_setattr(self, name, (names,) if isinstance(names, str) else tuple(names))
+        if len(self.text) > MAX_TEXT_LENGTH:
+            raise DataError(f"the text is longer than the limit of {MAX_TEXT_LENGTH:,} characters")
+
     @classmethod
     def parse(cls, conditions: Iterable[str]) -> "Filter":
         """From `key=value` pairs, such as `["side=O", "action=click&masked=true"]`. A `+` is itself."""
-        query = "&".join(conditions).replace("+", "%2B")
+        query = "&".join(conditions).replace("+", "%2B").encode(errors="replace").decode()
         return cls.from_pairs(parse_qsl(query, keep_blank_values=True))
 
     @classmethod
@@ -60,33 +67,48 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
 
 def matching_steps(catalog: Catalog, wanted: Filter) -> np.ndarray:
     """Indexes into `catalog.steps`, ascending."""
+    return np.flatnonzero(step_flags(catalog, wanted, len(catalog.steps)))
+
+
+def step_flags(catalog: Catalog, wanted: Filter, count: int) -> np.ndarray:
+    """Whether each of the catalog's first `count` steps matches."""
     steps = catalog.steps
     keep = np.ones(len(steps), bool)
     if wanted.config:
-        keep &= np.array([config in wanted.config for config in catalog.source.configs])[steps.config]
+        keep &= _is_among(steps.config, [config in wanted.config for config in catalog.source.configs])
     if wanted.side:
         keep &= steps.is_operation == (wanted.side == "O")
     if wanted.action:
-        keep &= _has_action(catalog, wanted.action)
+        keep &= _is_among(steps.action, [(action or UNPARSED) in wanted.action for action in catalog.actions])
     if wanted.masked is not None:
         keep &= (steps.loss == 0) == wanted.masked
-    if wanted.has_switch is not None:
-        switches = np.bincount(steps.episode[_has_action(catalog, [SWITCH])], minlength=len(catalog.episodes))
-        keep &= ((switches > 0) == wanted.has_switch)[steps.episode]
-    if wanted.min_steps is not None:
-        keep &= (np.bincount(steps.episode) >= wanted.min_steps)[steps.episode]
-    if wanted.max_steps is not None:
-        keep &= (np.bincount(steps.episode) <= wanted.max_steps)[steps.episode]
     if wanted.tenth is not None:
         keep &= catalog.step_tenths == wanted.tenth
     if wanted.has_point is not None:
         keep &= (steps.num_points > 0) == wanted.has_point
+    if (wanted.has_switch, wanted.min_steps, wanted.max_steps) != (None, None, None):
+        keep &= np.repeat(_episode_flags(catalog, wanted)[catalog.row_episodes], np.diff(catalog.row_offsets))
+    keep = keep[:count]
     if wanted.text:
-        keep &= steps_with_text(catalog, wanted.text)
-    return np.flatnonzero(keep)
+        # Imported only now, because its libraries take longer to load than a filter takes to run.
+        from webtraj.catalog.search import steps_with_text
+
+        keep &= steps_with_text(catalog, wanted.text, count)
+    return keep
 
 
-def _has_action(catalog: Catalog, names: Iterable[str]) -> np.ndarray:
-    wanted = set(names)
-    chosen: np.ndarray = np.array([(action or UNPARSED) in wanted for action in catalog.actions], bool)
-    return chosen.take(catalog.steps.action)
+def _episode_flags(catalog: Catalog, wanted: Filter) -> np.ndarray:
+    totals = catalog.episode_totals
+    keep = np.ones(len(totals.steps), bool)
+    if wanted.has_switch is not None:
+        keep &= (totals.switches > 0) == wanted.has_switch
+    if wanted.min_steps is not None:
+        keep &= totals.steps >= wanted.min_steps
+    if wanted.max_steps is not None:
+        keep &= totals.steps <= wanted.max_steps
+    return keep
+
+
+def _is_among(numbers: np.ndarray, is_chosen: list[bool]) -> np.ndarray:
+    flags: np.ndarray = np.array(is_chosen, bool).take(numbers)
+    return flags

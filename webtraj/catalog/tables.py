@@ -45,6 +45,14 @@ class Steps(Struct):
         return len(self.row)
 
 
+class EpisodeTotals(Struct):
+    """One array for each count, with an entry for each episode."""
+
+    steps: np.ndarray
+    masked: np.ndarray
+    switches: np.ndarray
+
+
 class Catalog:
     def __init__(self, source: Source, scans: list[FileScan]) -> None:
         self.source = source
@@ -104,6 +112,21 @@ class Catalog:
     def row_episodes(self) -> np.ndarray:
         numbers = {index: number for number, episode in enumerate(self.episodes) for index in episode.rows}
         return np.array([numbers[index] for index in range(len(self.rows))], np.int32)
+
+    @cached_property
+    def episode_totals(self) -> EpisodeTotals:
+        counts = np.array([(row.num_steps, row.num_masked, row.num_switches) for row in self.rows]).reshape(-1, 3)
+        return EpisodeTotals(*(np.bincount(self.row_episodes, column).astype(int) for column in counts.T))
+
+    @cached_property
+    def steps_before_rows(self) -> dict[int, int]:
+        """For each row that continues another, the step whose observation its history ends with."""
+        return {
+            later: int(self.row_offsets[earlier + 1]) - 1
+            for episode in self.episodes
+            for earlier, later, start in zip(episode.rows, episode.rows[1:], episode.starts, strict=False)
+            if self.rows[earlier].num_steps and start + self.rows[earlier].num_steps == self.rows[later].first_step
+        }
 
     @cached_property
     def step_tenths(self) -> np.ndarray:

@@ -1,0 +1,106 @@
+"""What a filter finds, as episodes or as steps, in a chosen order."""
+
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from webtraj.catalog.filters import Filter, step_flags
+from webtraj.catalog.tables import Catalog
+
+Unit = Literal["episodes", "steps"]
+Sort = Literal["dataset", "longest", "shortest", "most_masked", "most_switches", "task", "shuffled"]
+
+_PREVIEW_STEPS = 30_000
+
+
+class Result(Struct):
+    """Each entry is a step: itself, or the first matching step of an episode."""
+
+    catalog: Catalog
+    unit: Unit
+    order: np.ndarray  # every step of the catalog, sorted
+    places: np.ndarray  # of the entries in `order`, ascending
+    counts: np.ndarray  # how many matching steps each entry stands for
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def steps(self, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Those entries, as indexes into the catalog's steps."""
+        chosen: np.ndarray = self.order[self.places[start:stop]]
+        return chosen
+
+    def numbers_in(self, episode: int) -> np.ndarray:
+        """Which entries are of that episode."""
+        return np.flatnonzero(self.catalog.steps.episode[self.steps()] == episode)
+
+    def count_before(self, step: int) -> int:
+        """How many entries sort before a step, which need not be one of them."""
+        return int(np.searchsorted(self.places, np.argmax(self.order == step)))
+
+
+def find(
+    catalog: Catalog, wanted: Filter, unit: Unit = "steps", sort: Sort = "dataset", among: np.ndarray | None = None
+) -> Result:
+    """`among` narrows the result to those steps, given as indexes into `catalog.steps`."""
+    return _result(catalog, wanted, unit, _order(catalog, unit, sort), among, len(catalog.steps))
+
+
+def find_first(
+    catalog: Catalog,
+    count: int,
+    wanted: Filter,
+    unit: Unit = "steps",
+    sort: Sort = "dataset",
+    among: np.ndarray | None = None,
+) -> Result | None:
+    """The first `count` entries of `find`, if searching only the start of the dataset gives them."""
+    order = _order(catalog, unit, sort)[:_PREVIEW_STEPS]
+    reach = int(order.max(initial=0)) + 1
+    if reach > len(catalog.steps) / 2:
+        return None
+    result = _result(catalog, wanted, unit, order, among, reach)
+    # One more is needed, as the last may be an episode that goes on.
+    return Result(catalog, unit, order, result.places[:count], result.counts[:count]) if len(result) > count else None
+
+
+def _result(
+    catalog: Catalog, wanted: Filter, unit: Unit, order: np.ndarray, among: np.ndarray | None, reach: int
+) -> Result:
+    keep = step_flags(catalog, wanted, reach)
+    if among is not None:
+        keep &= np.isin(np.arange(reach), among, kind="table")
+    places = np.flatnonzero(keep.take(order))
+    if unit == "steps":
+        return Result(catalog, unit, order, places, np.broadcast_to(1, len(places)))
+    firsts = np.flatnonzero(np.diff(catalog.steps.episode.take(order.take(places)), prepend=-1))
+    return Result(catalog, unit, order, places[firsts], np.diff(firsts, append=len(places)))
+
+
+@lru_cache(maxsize=8)
+def _order(catalog: Catalog, unit: Unit, sort: Sort) -> np.ndarray:
+    """An episode's steps stay together and in playing order, unless it is steps that are shuffled."""
+    if (unit, sort) == ("steps", "shuffled"):
+        return np.random.default_rng(0).permutation(len(catalog.steps))
+    episodes = np.argsort(_sort_keys(catalog, sort), kind="stable").tolist()
+    rows = np.array([row for episode in episodes for row in catalog.episodes[episode].rows], int)
+    counts = np.diff(catalog.row_offsets)[rows]
+    order: np.ndarray = np.repeat(catalog.row_offsets[rows + 1] - counts.cumsum(), counts) + np.arange(counts.sum())
+    return order
+
+
+def _sort_keys(catalog: Catalog, sort: Sort) -> np.ndarray:
+    totals = catalog.episode_totals
+    if sort == "task":
+        return np.array([catalog.rows[episode.rows[0]].task.casefold() for episode in catalog.episodes], object)
+    keys: dict[Sort, np.ndarray] = {
+        "dataset": np.arange(len(totals.steps)),
+        "longest": -totals.steps,
+        "shortest": totals.steps,
+        "most_masked": -totals.masked,
+        "most_switches": -totals.switches,
+        "shuffled": np.random.default_rng(0).permutation(len(totals.steps)),
+    }
+    return keys[sort]
