@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import datasets
+import datasets.exceptions
 from datasets.naming import filenames_for_dataset_split
 
 from webtraj.errors import DataError
@@ -12,10 +13,16 @@ from webtraj.loading.features import row_features
 from webtraj.loading.orders import Order, stream_in
 from webtraj.loading.saving import Dataset
 from webtraj.loading.streams import Stream
+from webtraj.storage.address import Token
 from webtraj.storage.cache import fingerprint
+from webtraj.storage.hub.errors import NotOnHubError
 from webtraj.storage.source import Data, Source, open_source
 
 __all__ = ["load_dataset"]
+
+
+class DatasetNotFoundError(NotOnHubError, datasets.exceptions.DatasetNotFoundError):
+    """Also the stock error, for code that already catches it."""
 
 
 class Trajectories(datasets.GeneratorBasedBuilder):
@@ -73,8 +80,10 @@ def load_dataset(
     cache_dir: str | None = None,
     download_mode: str | None = None,
     keep_in_memory: bool = False,
+    revision: str | None = None,
+    token: Token = None,
 ) -> Any:
-    """Loads config `name`, or all of them, from a folder or from one JSONL or JSON file.
+    """Loads config `name`, or all of them, from a folder, one JSONL or JSON file, or `owner/name` on the Hub.
 
     A stream's `order` is "rows", "shuffled" (by `seed`, and anew each epoch) or "tar" (one forward pass
     over the tars, holding at most `tar_buffer_mb` of screenshots).
@@ -82,7 +91,10 @@ def load_dataset(
     """
     if order != "rows" and not streaming:
         raise DataError(f'order="{order}" needs streaming=True. A Dataset has `shuffle` and `sort` instead.')
-    source = open_source(path, name)
+    try:
+        source = open_source(path, name, revision=revision, token=token, refresh=True)
+    except NotOnHubError as error:
+        raise DatasetNotFoundError(error) from None
     builder = Trajectories(source, name or "all", cache_dir, stream_in(order, source, seed, tar_buffer_mb))
     if streaming:
         return builder.as_streaming_dataset(split)

@@ -7,6 +7,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 
 from webtraj.errors import DataError
+from webtraj.storage.address import is_remote
 from webtraj.storage.cells import SCHEME, read_bytes, split_url
 
 
@@ -15,7 +16,7 @@ class ScreenshotFileSystem(AbstractFileSystem):
 
     def cat_file(self, path: str, start: int | None = None, end: int | None = None, **options: Any) -> bytes:
         root, _ = split_url(path)
-        if not Path(root).is_dir():
+        if not is_remote(root) and not Path(root).is_dir():
             raise DataError(
                 f"These rows were prepared in {root}, which is no longer there. "
                 "Run `webtraj prepare` again on the folder's new place."

@@ -6,7 +6,7 @@ import xxhash
 from PIL import Image, ImageOps
 
 from webtraj.pictures.decode import decode_image, open_image
-from webtraj.storage.cells import Cell, read_bytes, split_url
+from webtraj.storage.cells import Cell, expect, read_bytes, split_url
 
 _HEADER_STATE = ("_size", "_mode", "info", "format")
 _PIXEL_STATE = ("_im", "palette", "_readonly", "_exif")
@@ -20,6 +20,7 @@ class LazyImage(Image.Image):
 
     def __init__(self, cell: Cell) -> None:
         self.cell = cell
+        expect(cell)
 
     def __getattr__(self, name: str) -> Any:
         if name in _HEADER_STATE:

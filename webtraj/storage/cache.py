@@ -1,8 +1,8 @@
 """What we derive from a file, kept in the user's cache folder. It can be deleted at any time."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,29 +38,44 @@ def cached(kind: str, subject: object, stamp: str, shape: type[Value], build: Ca
 
     A stale or damaged entry is replaced. Where nothing can be stored, the value is still returned.
     """
-    path = cache_folder() / kind / fingerprint(str(subject))
-    if (value := _read(path, stamp, shape)) is not None:
+    if (value := load(kind, subject, stamp, shape)) is not None:
         return value
-    with ExitStack() as stack:
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(path.with_suffix(".lock")))
-        if (value := _read(path, stamp, shape)) is not None:
+    with locked(kind, subject):
+        if (value := load(kind, subject, stamp, shape)) is not None:
             return value
         built = build()
-        payload = msgspec.msgpack.encode(built)
-        with suppress(OSError), atomic_file(path) as draft:
-            draft.write_bytes(_checksum(payload, stamp) + payload)
+        store(kind, subject, stamp, built)
         return built
 
 
-def _read(path: Path, stamp: str, shape: type[Value]) -> Value | None:
+def entry_path(kind: str, subject: object) -> Path:
+    return cache_folder() / kind / fingerprint(str(subject))
+
+
+def load(kind: str, subject: object, stamp: str, shape: type[Value]) -> Value | None:
     with suppress(OSError, msgspec.DecodeError):
-        stored = memoryview(path.read_bytes())
+        stored = memoryview(entry_path(kind, subject).read_bytes())
         payload = stored[_CHECKSUM_BYTES:]
         if stored[:_CHECKSUM_BYTES] == _checksum(payload, stamp):
             return msgspec.msgpack.decode(payload, type=shape)
     return None
+
+
+def store(kind: str, subject: object, stamp: str, value: object) -> None:
+    payload = msgspec.msgpack.encode(value)
+    with suppress(OSError), atomic_file(entry_path(kind, subject)) as draft:
+        draft.write_bytes(_checksum(payload, stamp) + payload)
+
+
+@contextmanager
+def locked(kind: str, subject: object) -> Iterator[None]:
+    """Keeps other processes from building the same entry, where the folder lets us."""
+    path = entry_path(kind, subject)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
+        yield
 
 
 def _checksum(payload: bytes | memoryview, stamp: str) -> bytes:

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, TypedDict
 from urllib.parse import quote, unquote
 
+from webtraj.storage.address import HUB_PREFIX
 from webtraj.storage.screenshots import decode_data_uri, is_data_uri, screenshots_in
 
 SCHEME = "webtraj://"
+_REMOTE_PREFIX = SCHEME + quote(HUB_PREFIX, safe="")
 
 
 class Cell(TypedDict):
@@ -30,6 +32,13 @@ def split_url(url: str) -> tuple[str, str]:
     """The dataset's root and the row's reference."""
     root, _, reference = url.removeprefix(SCHEME).partition("/")
     return unquote(root, errors="surrogateescape"), unquote(reference)
+
+
+def expect(cell: Cell) -> None:
+    """A hint that this cell may be read right after the one expected before it."""
+    if cell["bytes"] is None and cell["path"] and cell["path"].startswith(_REMOTE_PREFIX):
+        root, reference = split_url(cell["path"])
+        screenshots_in(root).expect([reference])
 
 
 def read_bytes(cell: Mapping[str, Any]) -> bytes:

@@ -32,6 +32,15 @@ class DataFile(Struct, frozen=True):
         stat = path.stat()
         return cls(path.stem, path, stamp_of(stat), stat.st_size)
 
+    @property
+    def label(self) -> Path:
+        """What messages call the file."""
+        return self.path
+
+    def on_disk(self) -> "DataFile":
+        """For whoever opens `path` itself: a file on the Hub is downloaded first."""
+        return self
+
     def spans(self) -> list[Span]:
         return _spans(self)
 
@@ -64,7 +73,8 @@ class DataFile(Struct, frozen=True):
         if not is_lines(self.head()):
             yield from self.lines(self.spans()[after.number + 1 if after else 0 :])
             return
-        with io.BufferedReader(io.FileIO(self.path), 1 << 20) as file:
+        file: io.BufferedReader = io.BufferedReader(io.FileIO(self.path), 1 << 20)
+        with file:
             file.seek(after.end if after else 0)
             for item in read_lines(file, after):
                 self._require_unchanged(os.fstat(file.fileno()))
@@ -81,7 +91,7 @@ class DataFile(Struct, frozen=True):
                 raise DataError(f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
             return parse_row(line, self.config, span.number)
         except DataError as error:
-            where = f"{self.path}, line {span.line} (row {row_id(self.config, span.number)})"
+            where = f"{self.label}, line {span.line} (row {row_id(self.config, span.number)})"
             raise DataError(f"{where}: {error}. Fix or remove that line, or download the file again.") from None
 
     def chunks(self, size: int = CHUNK_BYTES) -> list["Chunk"]:

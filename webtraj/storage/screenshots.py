@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from webtraj.errors import DataError, NotFoundError
 from webtraj.limits import MAX_IMAGE_BYTES
+from webtraj.storage.address import is_remote
 from webtraj.storage.cache import fingerprint, stamp_of
 from webtraj.storage.lfs import refuse_lfs_pointer
 from webtraj.storage.tars import TarIndex, find_tars, member_name, tar_index
@@ -46,7 +47,7 @@ class Screenshots:
 
     def open_tar(self, tar: Path, start: int, stop: int | None) -> io.BufferedReader:
         """For one forward pass from `start`, which will not go past `stop`."""
-        file = io.BufferedReader(io.FileIO(tar), 1 << 20)
+        file: io.BufferedReader = io.BufferedReader(io.FileIO(tar), 1 << 20)
         file.seek(start)
         return file
 
@@ -56,9 +57,14 @@ class Screenshots:
     def read(self, reference: str) -> bytes:
         if is_data_uri(reference):
             return decode_data_uri(reference)
-        data = self._read_at(self.locate(reference))
+        data = self.read_at(self.locate(reference))
         refuse_lfs_pointer(data, f"{reference} in {self.root}")
         return data
+
+    def read_at(self, location: Location) -> bytes:
+        with location.path.open("rb", buffering=0) as file:
+            file.seek(location.offset)
+            return file.read(location.size)
 
     def locate(self, reference: str) -> Location:
         name = self.name_of(reference)
@@ -104,11 +110,6 @@ class Screenshots:
             known = self._indexes[tar] = (stamp, tar_index(tar, stamp))
         return known[1]
 
-    def _read_at(self, location: Location) -> bytes:
-        with location.path.open("rb", buffering=0) as file:
-            file.seek(location.offset)
-            return file.read(location.size)
-
     def _packed(self, name: str) -> Location:
         likely = [tar for tar, (_, index) in list(self._indexes.items()) if name in index.members and tar.exists()]
         if likely and name in (members := self.index(likely[0]).members):
@@ -135,8 +136,16 @@ class Screenshots:
         )
 
 
-@lru_cache(maxsize=16)
 def screenshots_in(root: str) -> Screenshots:
+    if is_remote(root):
+        from webtraj.storage.hub.screenshots import hub_screenshots
+
+        return hub_screenshots(root)
+    return _screenshots_on_disk(root)
+
+
+@lru_cache(maxsize=16)
+def _screenshots_on_disk(root: str) -> Screenshots:
     return Screenshots(Path(root))
 
 

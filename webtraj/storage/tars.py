@@ -97,6 +97,8 @@ def walk_tar(read: ReadAt, size: int, label: object, offset: int = 0) -> Iterato
             else:
                 length = 0 if kind in b"123456" else _decimal(overrides.get(b"size"), length)
                 member, overrides = _member(header, overrides, start, length), {}
+        except DataError:  # from `read`
+            raise
         except ValueError as error:
             raise DataError(f"{label} is damaged at byte {offset:,} ({error}). Download it again.") from None
         if start + length > size:
