@@ -1,0 +1,70 @@
+"""What a check reports, and the list of all checks."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+Level = Literal["error", "warning", "note"]
+
+_QUOTED_CHARACTERS = 120
+
+
+class Check(Struct, frozen=True):
+    level: Level
+    meaning: str
+
+
+# Summaries list them in this order.
+CHECKS = {
+    "broken_line": Check("error", "A line cannot be read as a row."),
+    "missing_screenshot": Check("error", "A screenshot is not in the dataset's folder or its tars."),
+    "broken_screenshot": Check("error", "A screenshot is not an image, or is cut off."),
+    "bad_coordinates": Check("error", "A coordinate is not an integer from 0 to 1000."),
+    "repeat_trained": Check("warning", "The repeat rule fires, but the step is trained."),
+    "repeat_across_rows": Check("warning", "A trained step repeats only an earlier row of its episode."),
+    "masked_ending": Check("warning", "An answer or a switch is masked."),
+    "system_prompt_differs": Check("warning", "A system prompt differs from its side's usual one beyond the date."),
+    "unreadable_call": Check("warning", "A step's action cannot be read."),
+    "call_breaks_schema": Check("warning", "A call breaks its row's own tool schema."),
+    "mentions_marker": Check("warning", "Reasoning mentions the marker that was drawn on the screenshot."),
+    "literal_image_tag": Check("warning", "Text holds a literal <image>, which trainers take for a picture."),
+    "nothing_to_train": Check("warning", "A row has no trained step."),
+    "duplicate_row": Check("warning", "A row has the same content as an earlier one."),
+    "stale_prepare": Check("warning", "What `webtraj prepare` wrote no longer matches the files."),
+    "masked_unexplained": Check("note", "An S-side step is masked and is no repeat within its row."),
+}
+
+
+class Finding(Struct, gc=False):
+    check: str
+    level: Level
+    row: str | None  # None when it is about a whole file
+    step: int | None  # None when it is about a whole row
+    message: str
+
+
+def finding(check: str, row: str | None, step: int | None, message: str) -> Finding:
+    return Finding(check, CHECKS[check].level, row, step, message)
+
+
+def by_check(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """The checks that found something, gravest first."""
+    groups: dict[str, list[Finding]] = {name: [] for name in CHECKS}
+    for found in findings:
+        groups[found.check].append(found)
+    return {name: group for name, group in groups.items() if group}
+
+
+def quoted(text: str) -> str:
+    """A piece of the data, short enough for a sentence."""
+    return f"“{shortened(' '.join(text.split()))}”"
+
+
+def spelled(value: object) -> str:
+    """The same as JSON, which shows its type and its white space."""
+    return shortened(msgspec.json.encode(value).decode())
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"

@@ -1,0 +1,53 @@
+"""Findings about text that should not be there."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from webtraj.checks.findings import Finding, finding, quoted
+from webtraj.records.messages import IMAGE_TAG
+from webtraj.records.model import Row
+from webtraj.records.opening import Dialect
+from webtraj.records.replies import reply_of
+
+# "Marker" and "marked" alone are ordinary words on maps and in mailboxes.
+_MARKER = re.compile(
+    r"\bcross[- ]?hairs?\b|\bred (?:circle|cross|dot|marker|ring)\b|\b(?:click|drawn) marker\b"
+    r"|\bmarked (?:click|coordinates?|location|point|position|spot)\b"
+    r"|\b(?:under|beneath) the marker\b|\bthe marker (?:indicates|is (?:on|over)|lands|points|shows|sits)\b"
+    r"|准星|十字准线|红色(?:标记|十字|圆圈|圆点)"
+)
+_MARKER_HINTS = ("mark", "hair", "red c", "red d", "red r", "准", "红色")  # far quicker to look for than the pattern
+_CONTEXT = 40
+
+
+def marker_findings(row: Row, dialect: Dialect) -> Iterator[Finding]:
+    if row.side != "O" or dialect != "harness":
+        return
+    for number, step in enumerate(row.steps):
+        message = row.messages[step.message]
+        text = message.text.lower()
+        if not any(hint in text for hint in _MARKER_HINTS):
+            continue
+        think = reply_of(message).think.lower()
+        # A task about crosshairs gives its reasoning a reason to name them.
+        if found := next((it for it in _MARKER.finditer(think) if it[0] not in row.task.lower()), None):
+            excerpt = quoted(think[max(found.start() - _CONTEXT, 0) : found.end() + _CONTEXT])
+            sentence = f"Its reasoning seems to mention the drawn marker, which a policy never sees: {excerpt}."
+            yield finding("mentions_marker", row.id, number, sentence)
+
+
+def image_tag_findings(row: Row) -> Iterator[Finding]:
+    """Tags that stand for a listed image are no longer text by now."""
+    for index, message in enumerate(row.messages):
+        for part in message.content:
+            if part.text and IMAGE_TAG in part.text:
+                sentence = f"Message {index} holds a literal {IMAGE_TAG}, which trainers take for a picture."
+                yield finding("literal_image_tag", row.id, step_at(row, index), sentence)
+                break
+
+
+def step_at(row: Row, message: int) -> int | None:
+    """The step that a message is, or else the first step that sees it."""
+    number = bisect_left(row.steps, message, key=lambda step: step.message)
+    return number if number < row.num_steps else None
