@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -62,7 +63,8 @@ def place(catalog: Catalog, verdicts: list[Verdict]) -> Iterator[Placed]:
     rows = rows_by_key(catalog, {verdict.key for verdict in verdicts})
     for verdict in verdicts:
         for row in rows[verdict.key]:
-            yield Placed(verdict, row, step_index(catalog, row, verdict.step))
+            with suppress(NotFoundError):  # the log is for ever, so one impossible entry must not block the rest
+                yield Placed(verdict, row, step_index(catalog, row, verdict.step))
 
 
 def rows_by_key(catalog: Catalog, keys: set[str]) -> dict[str, list[str]]:

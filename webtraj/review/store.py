@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from webtraj.errors import DataError
 from webtraj.storage.database import Database
@@ -14,6 +14,9 @@ from webtraj.storage.home import home_folder
 
 # How the reviewer came to the step. Only "sample" is random, so only it enters estimates.
 Origin = Literal["sample", "queue", "replay", "import"]
+# What is accepted from a page or a file.
+Name = Annotated[str, Meta(pattern=r"\S", max_length=200)]
+Note = Annotated[str, Meta(max_length=10_000)]
 
 _VERSIONS = (
     (

@@ -1,0 +1,84 @@
+"""Writes a copy of a dataset in which only flags differ."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from io import FileIO
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from webtraj.errors import DataError
+from webtraj.parallel import progress_bar
+from webtraj.review.corrections import Plan
+from webtraj.review.linking import link_screenshots
+from webtraj.review.patching import with_losses
+from webtraj.storage.atomic import atomic_folder
+from webtraj.storage.datafile import DataFile
+from webtraj.storage.source import Source
+from webtraj.terminal import printable
+
+# In a folder of their own, where they cannot be taken for configs.
+CHANGES = "webtraj-review/changes.jsonl"
+DISPUTES = "webtraj-review/disputes.jsonl"
+_BLOCK_BYTES = 1 << 18
+_LISTED = 20
+
+Losses = dict[int, dict[int, int]]  # row number: step: flag
+
+
+def write_corrected(source: Source, plan: Plan, out: Path) -> None:
+    """`out` appears whole or not at all."""
+    root, target = Path(source.root), out.resolve()
+    if target == root or any(target.is_relative_to((root / name).resolve()) for name in ("data", "images")):
+        raise DataError(f"{out} is part of the source dataset, which is never overwritten. Name a new folder.")
+    losses: defaultdict[str, Losses] = defaultdict(lambda: defaultdict(dict))
+    for change in plan.changes:
+        file, number = source.locate(change.row)
+        losses[file.config][number][change.step] = change.loss
+    with atomic_folder(out) as draft, progress_bar("Copying", sum(file.size for file in source.files)) as bar:
+        link_screenshots(source, draft)
+        for file in source.files:
+            _write_file(file, losses[file.config], draft / file.path.relative_to(root), bar.update)
+        (draft / CHANGES).parent.mkdir(exist_ok=True)
+        (draft / CHANGES).write_bytes(msgspec.json.Encoder().encode_lines(plan.changes))
+        (draft / DISPUTES).write_bytes(msgspec.json.Encoder().encode_lines(plan.disputes))
+
+
+def outcome_text(plan: Plan, out: Path) -> str:
+    masked = sum(not change.loss for change in plan.changes)
+    changes = [f"{it.row} step {it.step}: now {'trained' if it.loss else 'masked'}, {it.reason}" for it in plan.changes]
+    lines = [f"Wrote {out}. Flags changed: {masked:,} to masked, {len(changes) - masked:,} to trained."]
+    lines += _listing(changes, out / CHANGES)
+    if plan.disputes:
+        lines.append(f"Left alone because reviewers disagree: {len(plan.disputes):,}.")
+        disputes = [
+            f"{it.row} step {it.step}: train ({', '.join(it.train)}), mask ({', '.join(it.mask)})"
+            for it in plan.disputes
+        ]
+        lines += _listing(disputes, out / DISPUTES)
+    return "\n".join(map(printable, lines))
+
+
+def _listing(lines: list[str], path: Path) -> list[str]:
+    return [f"  {line}" for line in [*lines[:_LISTED], f"All are listed in {path}."]] if lines else []
+
+
+def _write_file(file: DataFile, losses: Losses, path: Path, advance: Callable[[int], object]) -> None:
+    """What lies between the changed rows is copied unread, so blank lines and line endings stay as they are."""
+    path.parent.mkdir(exist_ok=True)
+    with file.path.open("rb", buffering=0) as original, path.open("xb") as copy:
+        for span, line in file.lines(file.span(number) for number in sorted(losses)):
+            _copy(original, copy, span.start, advance)
+            steps = file.parse(span, line).steps
+            copy.write(with_losses(line, {steps[step].message: loss for step, loss in losses[span.number].items()}))
+            original.seek(span.end)
+            advance(len(line))
+        _copy(original, copy, file.size, advance)
+    if DataFile.at(file.path).stamp != file.stamp:
+        raise DataError(f"{file.path} changed while it was being copied. Run the command again.")
+
+
+def _copy(original: FileIO, copy: BinaryIO, end: int, advance: Callable[[int], object]) -> None:
+    while block := original.read(min(_BLOCK_BYTES, end - original.tell())):
+        advance(copy.write(block))

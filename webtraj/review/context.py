@@ -1,0 +1,47 @@
+"""A step with the rest of its episode around it, which is what judging it takes."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from webtraj.catalog.tables import Catalog
+from webtraj.checks.evidence import Evidence, evidence_for
+from webtraj.pictures.change import Change, change_between
+from webtraj.pictures.decode import decode_image
+from webtraj.records.model import Row
+from webtraj.records.observations import Observation, observation_in_history, observations_of
+from webtraj.review.opinions import step_index
+from webtraj.storage.screenshots import Screenshots
+
+
+class StepContext(Struct):
+    earlier_rows: list[Row]
+    row: Row
+    step: int
+    outcome: Observation  # what followed the step
+    outcome_row: Row  # whose images `outcome` indexes: the next row, when the step ends its own
+
+    def evidence(self, blind: bool = False) -> Evidence:
+        return evidence_for(self.earlier_rows, self.row, self.step, blind)
+
+    def change(self, screenshots: Screenshots) -> Change | None:
+        """None without both a screenshot before and one after, of the same size."""
+        before, after = self.row.steps[self.step].image, self.outcome.image
+        if before is None or after is None:
+            return None
+        names = self.row.images[before], self.outcome_row.images[after]
+        return change_between(*(decode_image(screenshots.read(name), name[:200]) for name in names))
+
+
+def context_of(catalog: Catalog, row_id: str, step: int, read: Callable[[str], Row] | None = None) -> StepContext:
+    """`read` replaces `catalog.source.row`, for callers that keep rows."""
+    read = read or catalog.source.row
+    step_index(catalog, row_id, step)
+    episode, row = catalog.episode_of(row_id), read(row_id)
+    ids = [catalog.rows[index].id for index in episode.rows]
+    at = ids.index(row_id)
+    context = StepContext([read(earlier) for earlier in ids[:at]], row, step, observations_of(row)[step], row)
+    if step == row.num_steps - 1 and episode.starts[at + 1 : at + 2] == [episode.starts[at] + row.num_steps]:
+        context.outcome_row = read(ids[at + 1])
+        context.outcome = observation_in_history(context.outcome_row)
+    return context

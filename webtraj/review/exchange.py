@@ -1,0 +1,133 @@
+"""Verdicts as JSON lines, for passing between people and machines."""
+
+import codecs
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from webtraj.catalog.filters import Filter
+from webtraj.catalog.tables import Catalog
+from webtraj.errors import DataError
+from webtraj.limits import MAX_LINE_BYTES
+from webtraj.records.keys import content_key
+from webtraj.review.opinions import rows_by_key, step_index
+from webtraj.review.sampling import stratum_holding
+from webtraj.review.store import Name, Note, Origin, Verdict, VerdictStore
+from webtraj.storage.atomic import atomic_file
+
+
+class Imported(Struct):
+    new: int
+    known: int
+
+
+class _Line(Struct):
+    """The first four are required. An export has them all."""
+
+    row: str
+    step: int
+    reviewer: Name
+    should_train: bool | None
+    note: Note | None = None
+    time: Annotated[datetime, Meta(tz=True)] | None = None
+    origin: Origin = "import"
+    blind: bool = False
+    part: str | None = None
+    stratum: str | None = None
+    undoes: str | None = None
+    key: str | None = None
+    id: Name | None = None
+
+
+# Not strict, so that 1 and 0 serve as they do for `loss`.
+_decode = msgspec.json.Decoder(_Line, strict=False).decode
+
+
+def export_verdicts(catalog: Catalog, store: VerdictStore | None = None) -> Iterator[bytes]:
+    """The whole log of this dataset's steps, oldest first, with each row's present id."""
+    log = (store or VerdictStore()).log()
+    rows = rows_by_key(catalog, {verdict.key for verdict in log})
+    for verdict in log:
+        if found := rows[verdict.key]:
+            row = verdict.row if verdict.row in found else found[0]
+            yield msgspec.json.encode(msgspec.structs.replace(verdict, row=row)) + b"\n"
+
+
+def save_verdicts(catalog: Catalog, path: Path, store: VerdictStore | None = None) -> int:
+    """Returns the number of lines. It overwrites nothing: the file may be data, or someone else's verdicts."""
+    if path.exists():
+        raise DataError(f"{path} already exists. Name a new file, or remove that one first.")
+    lines = list(export_verdicts(catalog, store))
+    with atomic_file(path) as draft:
+        draft.write_bytes(b"".join(lines))
+    return len(lines)
+
+
+def import_verdicts(
+    catalog: Catalog, path: Path, random_from: Filter | None = None, store: VerdictStore | None = None
+) -> Imported:
+    """Stores every line, or none. A line that was imported before changes nothing.
+
+    Plain lines are no sample, unless the caller vouches that they were drawn at `random_from` a part.
+    """
+    lines = dict(_read(path))
+    rows = rows_by_key(catalog, {line.key for line in lines.values() if line.key})
+    keys: dict[str, str] = {}
+    seen: Counter[bytes] = Counter()
+    now, verdicts = datetime.now(UTC), []
+    for number, line in lines.items():
+        try:
+            if line.key and not rows[line.key]:
+                raise DataError(f'No row of {catalog.source.root} has the content that "key" names ({line.row}).')
+            index = step_index(catalog, rows[line.key][0] if line.key else line.row, line.step)
+            if random_from is not None and line.origin == "import":
+                _mark_as_drawn(line, catalog, random_from, index)
+        except DataError as error:
+            raise _refusal(path, number, str(error)) from None
+        if not line.key and line.row not in keys:
+            keys[line.row] = content_key(catalog.source.row(line.row))
+        verdicts.append(_verdict(line, line.key or keys[line.row], now, seen))
+    new = (store or VerdictStore()).add(verdicts)
+    return Imported(new, len(verdicts) - new)
+
+
+def _read(path: Path) -> Iterator[tuple[int, _Line]]:
+    with path.open("rb") as file:
+        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            if text := text.removeprefix(codecs.BOM_UTF8).strip():
+                try:
+                    yield number, _decode(text)
+                except (ValueError, RecursionError) as error:
+                    example = '{"row": "search/0", "step": 3, "reviewer": "me", "should_train": false}'
+                    raise _refusal(path, number, f"{error}. Each line is UTF-8 JSON like {example}.") from None
+
+
+def _mark_as_drawn(line: _Line, catalog: Catalog, part: Filter, index: int) -> None:
+    if (stratum := stratum_holding(catalog, part, index)) is None:
+        raise DataError(f"Step {line.step} of {line.row} is not in the part {part.to_query()}.")
+    line.origin, line.part, line.stratum = "sample", part.to_query(), stratum.fingerprint
+
+
+def _verdict(line: _Line, key: str, now: datetime, seen: Counter[bytes]) -> Verdict:
+    """A line without an id gets one from what it says, and from how often its file has said that before."""
+    reviewer, note = line.reviewer.strip(), line.note or ""
+    said = msgspec.json.encode([key, line.step, reviewer, line.should_train, note, line.time, line.undoes, line.part])
+    seen[said] += 1
+    filled: dict[str, Any] = {
+        "reviewer": reviewer,
+        "note": note,
+        "time": line.time or now,
+        "key": key,
+        "id": line.id or hashlib.sha256(b"%d %s" % (seen[said], said)).hexdigest()[:32],
+    }
+    return Verdict(**msgspec.structs.asdict(line) | filled)
+
+
+def _refusal(path: Path, number: int, cause: str) -> DataError:
+    return DataError(f"{path}, line {number}: {cause} Nothing was imported; fix that line and import again.")

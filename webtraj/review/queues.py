@@ -1,0 +1,74 @@
+"""The lists of steps that a reviewer can work through. To add a kind, add an entry to `KINDS`."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from webtraj.catalog.filters import Filter, matching_steps
+from webtraj.catalog.tables import Catalog
+from webtraj.errors import DataError
+from webtraj.review.estimates import sampled_in
+from webtraj.review.opinions import Placed, place, step_index
+from webtraj.review.sampling import sample_order, strata_of
+from webtraj.review.store import VerdictStore, not_undone
+
+SAMPLE = "sample"
+
+
+class Queue(Struct, frozen=True):
+    kind: str = SAMPLE
+    part: str = ""  # a filter, which narrows any kind
+    choice: str = ""  # one of the kind's choices, if it has any
+    seed: int = 0
+
+    @property
+    def filter(self) -> Filter:
+        return Filter.parse([self.part])
+
+
+class Kind(Struct, frozen=True):
+    steps: Callable[[Catalog, Queue], np.ndarray]  # indexes into the catalog's steps, in the order of asking
+    choices: Callable[[Catalog], list[str]] | None = None
+
+
+def queue_steps(catalog: Catalog, queue: Queue) -> np.ndarray:
+    if queue.kind not in KINDS:
+        raise DataError(f'There is no queue "{queue.kind}". Choose from: {", ".join(KINDS)}.')
+    steps = KINDS[queue.kind].steps(catalog, queue)
+    return steps[np.isin(steps, matching_steps(catalog, queue.filter))]
+
+
+def already_judged(catalog: Catalog, queue: Queue, reviewer: str, store: VerdictStore | None = None) -> list[Placed]:
+    """The verdicts that spare a reviewer being asked again, oldest first.
+
+    A sample skips only what its estimate counts: skipping a step for a verdict given elsewhere would leave a hole.
+    """
+    standing = not_undone((store or VerdictStore()).log())
+    placed = list(place(catalog, [verdict for verdict in standing if verdict.reviewer == reviewer]))
+    if queue.kind != SAMPLE:
+        return placed
+    counted = [item for stratum in strata_of(catalog, queue.filter) for item in sampled_in(catalog, stratum, placed)]
+    return sorted(counted, key=lambda item: item.verdict.time)
+
+
+def _findings(catalog: Catalog) -> dict[str, list[int]]:
+    """The steps that each check has found."""
+    from webtraj.checks.findings import by_check
+    from webtraj.checks.run import check_rows
+
+    groups = by_check([found for found in check_rows(catalog.source).findings if found.step is not None])
+    return {
+        name: [step_index(catalog, found.row or "", found.step or 0) for found in group]
+        for name, group in groups.items()
+    }
+
+
+KINDS = {
+    SAMPLE: Kind(lambda catalog, queue: sample_order(catalog, queue.filter, queue.seed)),
+    "findings": Kind(
+        lambda catalog, queue: np.unique(np.array(_findings(catalog).get(queue.choice, []), int)),
+        choices=lambda catalog: list(_findings(catalog)),
+    ),
+    "hits": Kind(lambda catalog, _: np.arange(len(catalog.steps))),
+}

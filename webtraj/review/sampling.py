@@ -1,0 +1,126 @@
+"""The seeded random sample: its strata, and the order in which its steps are asked.
+
+Every step of the part has a place in the order, and within a stratum that order is uniformly random.
+So wherever a reviewer stops, what they have seen of each stratum is a simple random sample of it.
+"""
+
+import hashlib
+from collections import Counter
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from msgspec import Struct
+
+from webtraj.catalog.filters import Filter, matching_steps
+from webtraj.catalog.tables import Catalog
+from webtraj.records.model import Side
+
+_known_strata: WeakKeyDictionary[Catalog, dict[Filter, list["Stratum"]]] = WeakKeyDictionary()
+
+
+class Stratum(Struct):
+    config: str
+    side: Side
+    masked: bool
+    steps: np.ndarray  # indexes into the catalog's steps, ascending
+    # Of its steps, wherever their rows lie. It changes when a corrected mask moves a step in or out,
+    # after which earlier verdicts are no sample of it. Verdicts store it, so its value must never change.
+    fingerprint: str
+
+    def __contains__(self, index: int) -> bool:
+        at = np.searchsorted(self.steps, index)
+        return bool(at < len(self.steps) and self.steps[at] == index)
+
+
+def strata_of(catalog: Catalog, part: Filter) -> list[Stratum]:
+    """The part's steps by config, side and flag. Empty strata are left out."""
+    known = _known_strata.setdefault(catalog, {})
+    if part not in known:
+        steps, chosen = catalog.steps, matching_steps(catalog, part)
+        codes = (steps.config * 4 + steps.is_operation * 2 + steps.loss)[chosen]
+        hashes = _step_hashes(catalog, _row_names(catalog))
+        strata = []
+        for code in np.flatnonzero(np.bincount(codes)):
+            members, masked = chosen[codes == code], not code & 1
+            fingerprint = f"{len(members)}-{_number(masked, int(hashes[members].sum())):016x}"
+            config = catalog.source.configs[code // 4]
+            strata.append(Stratum(config, "O" if code & 2 else "S", masked, members, fingerprint))
+        known[part] = strata
+    return known[part]
+
+
+def stratum_holding(catalog: Catalog, part: Filter, index: int) -> Stratum | None:
+    return next((stratum for stratum in strata_of(catalog, part) if index in stratum), None)
+
+
+def shares_of(strata: list[Stratum]) -> list[float]:
+    """The share of the sample that each stratum gets until it runs out.
+
+    A side of a config gets the square root of its size: between equal shares, which suit the strata's own
+    rates, and proportional ones, which suit the total. Its masked and trained steps share that evenly.
+    """
+    cells = _cells(strata)
+    roots = {name: sum(len(stratum.steps) for stratum in cell) ** 0.5 for name, cell in cells.items()}
+    return [roots[it.config, it.side] / len(cells[it.config, it.side]) / sum(roots.values()) for it in strata]
+
+
+def sample_order(catalog: Catalog, part: Filter, seed: int) -> np.ndarray:
+    """Indexes into the catalog's steps. Configs and sides take turns; the flag is a fresh coin toss each time."""
+    strata = strata_of(catalog, part)
+    if not strata:
+        return np.empty(0, int)
+    hashes = _step_hashes(catalog, _told_apart(_row_names(catalog)))
+    orders, turns = [], []
+    for cell in _cells(strata).values():
+        shuffled = [it.steps[np.argsort(_mix(hashes[it.steps], seed, it.fingerprint), kind="stable")] for it in cell]
+        # Merging two streams with exponential gaps is tossing a coin, and goes on when one has run out.
+        arrivals = np.concatenate([np.cumsum(-np.log(_uniform(len(it.steps), seed, it.fingerprint))) for it in cell])
+        orders.append(np.concatenate(shuffled)[np.argsort(arrivals, kind="stable")])
+        turns.append((np.arange(len(arrivals)) + 0.5) / len(arrivals) ** 0.5)
+    order: np.ndarray = np.concatenate(orders)[np.argsort(np.concatenate(turns), kind="stable")]
+    return order
+
+
+def _cells(strata: list[Stratum]) -> dict[tuple[str, Side], list[Stratum]]:
+    cells: dict[tuple[str, Side], list[Stratum]] = {}
+    for stratum in strata:
+        cells.setdefault((stratum.config, stratum.side), []).append(stratum)
+    return cells
+
+
+def _row_names(catalog: Catalog) -> list[str]:
+    return [f"{row.task_key} {row.side} {row.first_step} {row.num_steps}" for row in catalog.rows]
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """Two attempts at one task can have the same name, and their steps must not be drawn in pairs."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(f"{name} {seen[name]}")
+        seen[name] += 1
+    return distinct
+
+
+def _step_hashes(catalog: Catalog, row_names: list[str]) -> np.ndarray:
+    rows = np.array([_number(name) for name in row_names], np.uint64)
+    return _mix(rows[catalog.steps.row] + catalog.steps.step.astype(np.uint64))
+
+
+def _uniform(count: int, *salt: object) -> np.ndarray:
+    """Strictly between 0 and 1."""
+    values: np.ndarray = ((_mix(np.arange(count, dtype=np.uint64), *salt) >> np.uint64(12)) + 0.5) / 2**52
+    return values
+
+
+def _mix(values: np.ndarray, *salt: object) -> np.ndarray:
+    """SplitMix64. NumPy's own generators may change between releases, and a seed must keep its sample."""
+    mixed = values * np.uint64(0x9E3779B97F4A7C15) + np.uint64(_number(*salt))
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    result: np.ndarray = mixed ^ (mixed >> np.uint64(31))
+    return result
+
+
+def _number(*facts: object) -> int:
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, facts)).encode()).digest()[:8])
