@@ -1,0 +1,73 @@
+"""Lists what `webtraj check` finds, and opens each finding at its step."""
+
+import math
+
+import streamlit as st
+
+from viewer.data import current_source
+from viewer.page import Page, mount, page_url
+from webtraj.checks.findings import CHECKS, Finding, by_check
+from webtraj.checks.summary import place_of, totals_line
+
+_PAGE_SIZE = 50
+
+
+def show() -> None:
+    findings = _findings()
+    groups = by_check(findings)
+    st.subheader(totals_line(findings), anchor=False)
+    names, listing = st.columns([1, 3], gap="medium")
+    with names:
+        chosen = st.radio(
+            "Checks with findings",
+            list(groups),
+            captions=[f"{CHECKS[name].level} · {len(group):,}" for name, group in groups.items()],
+            key="check",
+            bind="query-params",
+        )
+        st.caption("Nothing found by: " + ", ".join(name for name in CHECKS if name not in groups))
+    if chosen:
+        with listing:
+            _show_group(chosen, groups[chosen])
+
+
+def _findings() -> list[Finding]:
+    """Kept for the session. A reload checks the screenshots again, and the rows if they have changed."""
+    from webtraj.checks.run import run_checks
+
+    source = current_source()
+    if st.session_state.get("findings_of") != source:
+        total, read, place = max(sum(file.size for file in source.files), 1), 0, st.empty()
+
+        def advance(size: int) -> None:
+            nonlocal read
+            read += size
+            place.progress(min(read / total, 1.0), "Checking every row…")
+
+        with st.spinner("Running the checks…"):
+            st.session_state.update(findings=run_checks(source, advance=advance), findings_of=source)
+        place.empty()
+    findings: list[Finding] = st.session_state["findings"]
+    return findings
+
+
+def _show_group(name: str, group: list[Finding]) -> None:
+    place, pages = st.container(), math.ceil(len(group) / _PAGE_SIZE)
+    start = (st.pagination(pages, key=f"page-{name}") - 1) * _PAGE_SIZE if pages > 1 else 0
+    lines = [
+        {"place": place_of(found), "url": _url(found), "message": found.message}
+        for found in group[start : start + _PAGE_SIZE]
+    ]
+    can_review = not name.endswith("_screenshot") and any(found.step is not None for found in group)
+    review = page_url("review", queue="findings", which=name) if can_review else None
+    with place:
+        mount("review/findings", {"meaning": CHECKS[name].meaning, "review": review, "lines": lines})
+
+
+def _url(found: Finding) -> str | None:
+    if found.row is None or found.check == "broken_line":
+        return None
+    return page_url("", row=found.row, step=found.step or 0)
+
+
+PAGE = Page("Findings", "findings", 40, show)

@@ -1,0 +1,34 @@
+"""The Review page's report."""
+
+import msgspec
+import streamlit as st
+
+from viewer.page import mount, page_url
+from webtraj.catalog.filters import Filter
+from webtraj.catalog.tables import Catalog
+from webtraj.review.report import DEFAULT_MARGIN, build_report
+from webtraj.review.wording import agreement_table, headlines, interval, percent, remarks, strata_table
+
+
+def show_report(catalog: Catalog, part: Filter) -> None:
+    place = st.container()
+    points = st.number_input(
+        "Wanted precision, ± points", 0.1, 50.0, DEFAULT_MARGIN * 100, 0.5, "%g", key="points", width=200
+    )
+    report = build_report(catalog, part, points / 100)
+    figures = [
+        {"title": title, "rate": it and percent(it.rate), "interval": it and interval(it)}
+        for title, it in headlines(report).items()
+    ]
+    others = [{"part": other, "url": f"{page_url('review', view='Report')}&{other}"} for other in report.other_parts]
+    content = {
+        "part": report.part,
+        "figures": figures,
+        "strata": strata_table(report),
+        "estimates": msgspec.to_builtins([stratum.estimate for stratum in report.strata]),
+        "agreement": agreement_table(report),
+        "remarks": remarks(report),
+        "others": others,
+    }
+    with place:
+        mount("review/report", content)

@@ -1,0 +1,40 @@
+"""The evidence beside a step."""
+
+from msgspec import Struct
+
+from viewer.data import catalog_build, current_row, current_source
+from viewer.routes.rows import RowQuery
+from viewer.web import route
+from webtraj.checks.evidence import Evidence
+from webtraj.pictures.change import Change
+from webtraj.review.context import StepContext, context_of
+
+
+class StepQuery(RowQuery):
+    step: int
+
+
+class OpenEvidence(Struct):
+    """Gives the flag away."""
+
+    loss: int
+    evidence: Evidence
+
+
+def evidence(query: StepQuery) -> OpenEvidence:
+    context = _context(query)
+    return OpenEvidence(context.row.steps[query.step].loss, context.evidence())
+
+
+def change(query: StepQuery) -> Change | None:
+    """Apart from the rest, since it decodes two screenshots."""
+    return _context(query).change(current_source().screenshots)
+
+
+def _context(query: StepQuery) -> StepContext:
+    catalog = catalog_build(current_source().locate(query.row)[0].config).wait()
+    assert catalog is not None
+    return context_of(catalog, query.row, query.step, current_row)
+
+
+ROUTES = [route("/evidence", StepQuery, evidence), route("/change", StepQuery, change)]

@@ -1,0 +1,100 @@
+"""Hands out the steps of a review queue, and takes verdicts."""
+
+import numpy as np
+from msgspec import Struct
+
+from viewer.cards import Card, card_of
+from viewer.data import catalog_build, current_row
+from viewer.routes.rows import RowQuery, script
+from viewer.web import route
+from webtraj.catalog.tables import Catalog
+from webtraj.errors import DataError
+from webtraj.records.keys import content_key
+from webtraj.review.context import context_of
+from webtraj.review.queues import SAMPLE, Queue, already_judged, queue_steps
+from webtraj.review.recording import Draw, Submission, draw_from, verdict_from
+from webtraj.review.store import Verdict, VerdictStore, not_undone
+
+_BATCH = 40  # more than a burst of key presses can use up before the next batch arrives
+_UNDOABLE = 5
+
+
+class BatchQuery(Queue, frozen=True, kw_only=True):
+    reviewer: str
+    blind: bool = True
+    start: int = 0
+
+
+class Judged(Struct):
+    id: str
+    should_train: bool | None
+    note: str
+    card: Card
+
+
+class Batch(Struct):
+    cards: list[Card]
+    next: int | None  # the `start` of the batch that follows
+    total: int
+    done: int
+    judged: list[Judged]  # the reviewer's latest, oldest first, so that undo outlasts a reload
+    draw: Draw | None
+
+
+class VerdictsQuery(RowQuery):
+    version: str
+
+
+class RowVerdicts(Struct):
+    key: str
+    verdicts: list[Verdict]  # those not undone, oldest first
+
+
+def batch(query: BatchQuery) -> Batch:
+    catalog = _catalog()
+    order, judged = queue_steps(catalog, query), already_judged(catalog, query, query.reviewer.strip())
+    is_done = np.isin(order, [item.index for item in judged])
+    positions = np.flatnonzero(~is_done)
+    positions = positions[positions >= query.start]
+    in_queue = set(order[is_done].tolist())
+    latest = [] if query.start else [item for item in judged if item.index in in_queue][-_UNDOABLE:]
+
+    def card(index: int) -> Card:
+        row, step = catalog.rows[catalog.steps.row[index]].id, int(catalog.steps.step[index])
+        return card_of(context_of(catalog, row, step), query.blind)
+
+    return Batch(
+        cards=[card(index) for index in order[positions[:_BATCH]]],
+        next=int(positions[_BATCH]) if len(positions) > _BATCH else None,
+        total=len(order),
+        done=len(in_queue),
+        judged=[Judged(it.verdict.id, it.verdict.should_train, it.verdict.note, card(it.index)) for it in latest],
+        draw=draw_from(catalog, query.filter) if query.kind == SAMPLE else None,
+    )
+
+
+def row_verdicts(query: VerdictsQuery) -> RowVerdicts:
+    """`version` is that of the script on show, so that the key is never another row's."""
+    if script(query).version != query.version:
+        raise DataError("The dataset's files have changed. Reload the page.")
+    key = content_key(current_row(query.row))
+    return RowVerdicts(key, [verdict for verdict in not_undone(VerdictStore().log()) if verdict.key == key])
+
+
+def save(submissions: list[Submission]) -> int:
+    """Answers only when they are on disk. Sending them again is harmless."""
+    catalog = _catalog() if any(sent.draw for sent in submissions) else None
+    return VerdictStore().add([verdict_from(sent, catalog) for sent in submissions])
+
+
+def _catalog() -> Catalog:
+    catalog = catalog_build().wait()
+    assert catalog is not None
+    return catalog
+
+
+ROUTES = [
+    route("/review/batch", BatchQuery, batch),
+    route("/review/row", VerdictsQuery, row_verdicts),
+    route("/review/verdicts", list[Submission], save, "POST"),
+]
