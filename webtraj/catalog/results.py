@@ -15,6 +15,12 @@ Sort = Literal["dataset", "longest", "shortest", "most_masked", "most_switches",
 _PREVIEW_STEPS = 30_000
 
 
+class Around(Struct):
+    number: int | None  # of the entry that is the step, or its episode
+    previous: int | None  # an index into the catalog's steps
+    next: int | None
+
+
 class Result(Struct):
     """Each entry is a step: itself, or the first matching step of an episode."""
 
@@ -32,13 +38,18 @@ class Result(Struct):
         chosen: np.ndarray = self.order[self.places[start:stop]]
         return chosen
 
-    def numbers_in(self, episode: int) -> np.ndarray:
-        """Which entries are of that episode."""
-        return np.flatnonzero(self.catalog.steps.episode[self.steps()] == episode)
+    def around(self, step: int) -> Around:
+        """Where a step stands among the entries. It need not be one of them."""
+        before = int(np.searchsorted(self.places, np.argmax(self.order == step)))
+        episodes = self.catalog.steps.episode
+        for number in range(max(before - 1, 0), min(before + 1, len(self))):
+            entry = self.order[self.places[number]]
+            if entry == step or (self.unit == "episodes" and episodes[entry] == episodes[step]):
+                return Around(number, self._step(number - 1), self._step(number + 1))
+        return Around(None, self._step(before - 1), self._step(before))
 
-    def count_before(self, step: int) -> int:
-        """How many entries sort before a step, which need not be one of them."""
-        return int(np.searchsorted(self.places, np.argmax(self.order == step)))
+    def _step(self, number: int) -> int | None:
+        return int(self.order[self.places[number]]) if 0 <= number < len(self) else None
 
 
 def find(

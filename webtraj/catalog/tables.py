@@ -145,6 +145,12 @@ class Catalog:
             raise NotFoundError(f"There is no row {row_id} in {self.source.root}.")
         return self._row_indexes[row_id]
 
+    def step_index(self, row_id: str, step: int) -> int:
+        row = self.row_index(row_id)
+        if not 0 <= step < self.rows[row].num_steps:
+            raise NotFoundError(f"{row_id} has no step {step}.")
+        return int(self.row_offsets[row]) + step
+
     def episode_of(self, row_id: str) -> Episode:
         return self.episodes[int(self.row_episodes[self.row_index(row_id)])]
 
@@ -157,6 +163,14 @@ class Catalog:
             if entry.task_key in tasks and (key := content_key(self.source.row(entry.id))) in wanted:
                 found[key].append(entry.id)
         return dict(found)
+
+    @property
+    def broken_notice(self) -> str | None:
+        """For results that are shown without the rows on broken lines."""
+        if not self.broken:
+            return None
+        count = "1 broken line is" if len(self.broken) == 1 else f"{len(self.broken):,} broken lines are"
+        return f"{count} left out. {self.broken[0].message}"
 
     def require_whole(self) -> "Catalog":
         """For results that would be wrong without the rows on broken lines."""

@@ -1,0 +1,13 @@
+"""Finds episodes and steps. The page asks `routes/browse.py` by itself, and keeps its filter in the URL."""
+
+from viewer.page import Page, mount, ready_catalog
+from webtraj.catalog.filters import MAX_TEXT_LENGTH, UNPARSED
+
+
+def show() -> None:
+    catalog = ready_catalog()
+    choices = {"config": catalog.source.configs, "action": sorted({action or UNPARSED for action in catalog.actions})}
+    mount("browse/browse", {"choices": choices, "maxText": MAX_TEXT_LENGTH, "notice": catalog.broken_notice})
+
+
+PAGE = Page("Browse", "browse", 20, show)

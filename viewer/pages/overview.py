@@ -1,0 +1,13 @@
+"""What the dataset holds, as charts whose bars lead to their steps."""
+
+from viewer.page import Page, mount, ready_catalog
+from webtraj.catalog.statistics import statistics_of, totals_table
+
+
+def show() -> None:
+    catalog = ready_catalog()
+    totals = totals_table(statistics_of(catalog))
+    mount("overview/overview", {"configs": catalog.source.configs, "totals": totals, "notice": catalog.broken_notice})
+
+
+PAGE = Page("Overview", "overview", 10, show)

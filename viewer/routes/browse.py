@@ -1,0 +1,144 @@
+"""A Browse result: a page of it, the matches around a step, a crop for the contact sheet, and its files."""
+
+import io
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import parse_qsl
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from starlette.responses import Response, StreamingResponse
+
+from viewer.data import catalog_build, current_row, current_source
+from viewer.web import route
+from webtraj.catalog.entries import Entry, entries_of
+from webtraj.catalog.filters import Filter
+from webtraj.catalog.results import Result, Sort, Unit, find, find_first
+from webtraj.catalog.tables import Catalog
+from webtraj.sheets import SHEET_CLICKS, click_crop
+
+PAGE_SIZE = 50
+
+
+class Listing(Struct, frozen=True):
+    """What Browse's URL says, beside its page number."""
+
+    where: Filter
+    view: Literal["episodes", "steps", "sheet"] = "episodes"
+    sort: Sort = "dataset"
+
+    @classmethod
+    def parse(cls, query: str) -> "Listing":
+        pairs = parse_qsl(query)
+        own = {key: value for key, value in pairs if key in ("view", "sort")}
+        where = Filter.from_pairs(pair for pair in pairs if pair[0] not in (*own, "page"))
+        if own.get("view") == "sheet":
+            where = msgspec.structs.replace(where, has_point=True)
+        return msgspec.convert({**own, "where": where}, cls)
+
+    @property
+    def unit(self) -> Unit:
+        return "episodes" if self.view == "episodes" else "steps"
+
+    @property
+    def page_size(self) -> int:
+        return SHEET_CLICKS if self.view == "sheet" else PAGE_SIZE
+
+
+class PageQuery(Struct):
+    query: str
+    page: int = 1
+    early: bool = False  # answer before the count is known, if that is sooner
+
+
+class ResultPage(Struct):
+    entries: list[Entry]
+    page: int = 1
+    pages: int | None = None  # None in an early answer, like the next two
+    total: int | None = None
+    steps: int | None = None
+
+
+class Place(Struct):
+    row: str
+    step: int
+
+
+class MatchQuery(Place):
+    query: str
+
+
+class Matches(Struct):
+    unit: Unit
+    total: int
+    number: int | None
+    page: int
+    previous: Place | None
+    next: Place | None
+
+
+class SaveQuery(Struct):
+    query: str
+    format: Literal["ids", "csv"]
+
+
+def results(asked: PageQuery) -> ResultPage:
+    catalog, listing = whole_catalog(), Listing.parse(asked.query)
+    size, text = listing.page_size, listing.where.text
+    may_be_early = asked.early and text and asked.page == 1
+    if may_be_early and (first := find_first(catalog, size, listing.where, listing.unit, listing.sort)):
+        return ResultPage(entries_of(first, 0, size, text))
+    result = _result(catalog, listing)
+    pages = max(-(-len(result) // size), 1)
+    page = min(max(asked.page, 1), pages)
+    entries = entries_of(result, (page - 1) * size, page * size, text)
+    return ResultPage(entries, page, pages, len(result), int(np.sum(result.counts)))
+
+
+def matches(asked: MatchQuery) -> Matches:
+    catalog, listing = whole_catalog(), Listing.parse(asked.query)
+    result = _result(catalog, listing)
+    around = result.around(catalog.step_index(asked.row, asked.step))
+    previous, following = (
+        None if index is None else Place(catalog.rows[catalog.steps.row[index]].id, int(catalog.steps.step[index]))
+        for index in (around.previous, around.next)
+    )
+    page = (around.number or 0) // listing.page_size + 1
+    return Matches(result.unit, len(result), around.number, page, previous, following)
+
+
+def crop(asked: Place) -> Response:
+    picture = io.BytesIO()
+    click_crop(current_source(), current_row(asked.row), asked.step).save(picture, "JPEG", quality=90, subsampling=0)
+    return Response(picture.getvalue(), headers={"Cache-Control": "no-cache"}, media_type="image/jpeg")
+
+
+def save(asked: SaveQuery) -> Response:
+    from webtraj.catalog.saving import csv_pieces, row_ids
+
+    result = _result(whole_catalog(), Listing.parse(asked.query))
+    name = "row-ids.txt" if asked.format == "ids" else f"{result.unit}.csv"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    if asked.format == "ids":
+        return Response("".join(f"{row}\n" for row in row_ids(result)), headers=headers, media_type="text/plain")
+    return StreamingResponse(csv_pieces(result), headers=headers, media_type="text/csv")
+
+
+def whole_catalog() -> Catalog:
+    catalog = catalog_build().wait()
+    assert catalog is not None
+    return catalog
+
+
+@lru_cache(maxsize=8)
+def _result(catalog: Catalog, listing: Listing) -> Result:
+    return find(catalog, listing.where, listing.unit, listing.sort)
+
+
+ROUTES = [
+    route("/results", PageQuery, results),
+    route("/matches", MatchQuery, matches),
+    route("/crop", Place, crop),
+    route("/save-result", SaveQuery, save),
+]

@@ -1,0 +1,20 @@
+"""The Overview's charts, for one config or for all."""
+
+from msgspec import Struct
+
+from viewer.routes.browse import whole_catalog
+from viewer.web import route
+from webtraj.catalog.filters import Filter
+from webtraj.catalog.overview import Overview, overview_of
+
+
+class OverviewQuery(Struct):
+    config: str = ""
+
+
+def overview(asked: OverviewQuery) -> Overview:
+    catalog = whole_catalog()
+    return overview_of(catalog, Filter(config=(catalog.source.file(asked.config).config,) if asked.config else ()))
+
+
+ROUTES = [route("/overview", OverviewQuery, overview)]
