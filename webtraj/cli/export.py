@@ -1,0 +1,90 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from webtraj.cli.options import Config, Data, Json, Where
+from webtraj.cli.shaping import ChatTemplate, KeepImages, MaxLength, Overlong
+
+_IDS = "Row ids with commas between them, or a file with one on each line."
+
+
+def export(
+    data: Data,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder.")],
+    format: Annotated[str, Option(metavar="F", help="ms-swift, gui4b, parquet or webdataset.")],
+    config: Config = None,
+    where: Where = None,
+    whole_rows: Annotated[
+        bool, Option("--whole-rows", help="Train all of a row that --where finds a step in.")
+    ] = False,
+    keep: Annotated[list[str] | None, Option(metavar="IDS", help=f"Only these rows. {_IDS}")] = None,
+    drop: Annotated[list[str] | None, Option(metavar="IDS", help=f"Not these rows. {_IDS}")] = None,
+    validation: Annotated[float, Option(metavar="SHARE", help="The share of tasks to hold out, such as 0.02.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Decides the split, the mix and the shuffle.")] = 0,
+    keep_images: KeepImages = None,
+    processor: Annotated[str | None, Option(metavar="MODEL", help="Count tokens as this model does.")] = None,
+    chat_template: ChatTemplate = None,
+    max_length: MaxLength = None,
+    overlong: Overlong = "error",
+    mix: Annotated[list[str] | None, Option(metavar="CONFIG=SHARE", help="A config's share of trained steps.")] = None,
+    mix_steps: Annotated[int | None, Option(metavar="N", help="How many trained steps the mix has.")] = None,
+    switch_share: Annotated[float, Option(metavar="SHARE", help="Repeat switches up to this share of steps.")] = 0,
+    shuffle: Annotated[bool, Option("--shuffle", help="Write the train split in a random order.")] = False,
+    system_prompt: Annotated[Path | None, Option(metavar="FILE", help="GUI_4B's system_prompt.md.")] = None,
+    tools: Annotated[Path | None, Option(metavar="FILE", help="GUI_4B's tools.json.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the report and the size, and write nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Write the data for a trainer, with its masks intact."""
+    import msgspec
+
+    from webtraj.catalog.filters import Filter
+    from webtraj.errors import DataError
+    from webtraj.training.export import export
+    from webtraj.training.processors import load_processor
+    from webtraj.training.shape import Shape, read_ids, read_mix
+
+    shape = Shape(
+        where=Filter.parse(where or []),
+        whole_rows=whole_rows,
+        keep=read_ids(keep) if keep else None,
+        drop=read_ids(drop or []),
+        validation=validation,
+        seed=seed,
+        keep_images=keep_images,
+        max_length=max_length,
+        overlong=overlong,
+        mix=read_mix(mix) if mix else None,
+        mix_steps=mix_steps,
+        switch_share=switch_share,
+        shuffle=shuffle,
+    )
+    if chat_template and not processor:
+        raise DataError("--chat-template needs --processor.")
+    kind: Any = format.lower()
+    export(
+        data,
+        out,
+        kind,
+        config,
+        shape,
+        load_processor(processor, chat_template) if processor else None,
+        system_prompt=system_prompt,
+        tools=tools,
+        dry_run=dry_run,
+        announce=lambda record: print(msgspec.json.encode(record).decode() if json else record, flush=True),
+    )
+    if not dry_run:
+        print(f"Wrote {out}.", file=sys.stderr)
+    if not dry_run and kind in ("ms-swift", "gui4b"):
+        print(f"Train with: {_swift_command(out.resolve())}", file=sys.stderr)
+
+
+def _swift_command(out: Path) -> str:
+    files = {"--dataset": out / "train.jsonl", "--val_dataset": out / "validation.jsonl"}
+    named = " ".join(f"{option} {shlex.quote(str(path))}" for option, path in files.items() if path.exists())
+    return f"ROOT_IMAGE_DIR={shlex.quote(str(out))} swift sft --model MODEL {named} --strict true"

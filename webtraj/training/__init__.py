@@ -1,0 +1,1 @@
+"""From rows to what a trainer reads: shaping, labels and exports."""

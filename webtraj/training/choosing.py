@@ -1,0 +1,80 @@
+"""Which rows and steps are wanted, and on which side of the split each task falls."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from webtraj.catalog.filters import Filter, matching_steps
+from webtraj.catalog.scan import RowEntry
+from webtraj.catalog.tables import Catalog
+from webtraj.errors import NotFoundError
+from webtraj.records.model import SWITCH
+from webtraj.storage.source import Source
+from webtraj.training.shape import Shape
+
+Split = Literal["train", "validation"]
+
+
+class Choice(Struct, gc=False):
+    entry: RowEntry
+    is_chosen: bool
+    trained: list[int]  # the steps that were chosen and are not masked
+    switches: list[int]
+
+    @property
+    def config(self) -> str:
+        return config_of(self.entry.id)
+
+    @property
+    def final_switch(self) -> int | None:
+        return self.entry.num_steps - 1 if self.entry.num_steps - 1 in self.switches else None
+
+
+def config_of(row_id: str) -> str:
+    return row_id.rpartition("/")[0]
+
+
+def draw(*facts: object) -> float:
+    """From 0 to 1, by these facts alone: what else is in the data, and in what order, changes nothing."""
+    return int.from_bytes(hashlib.sha256(ascii(facts).encode()).digest()[:6]) / 2**48
+
+
+def split_of(task_key: str, shape: Shape) -> Split:
+    return "validation" if draw("split", shape.seed, task_key) < shape.validation else "train"
+
+
+def choose(catalog: Catalog, shape: Shape, whole: Source) -> Iterator[Choice]:
+    """One for every row. `whole` has all configs, so that one list of ids serves whichever is chosen."""
+    for config in shape.where.config:
+        whole.file(config)
+    kept = None if shape.keep is None else _existing(shape.keep, whole)
+    dropped = _existing(shape.drop, whole)
+    steps = catalog.steps
+    matches = np.zeros(len(steps), bool)
+    matches[matching_steps(catalog, shape.where)] = True
+    trained = (steps.loss == 1) & (matches | shape.whole_rows)
+    is_switch = np.array([action == SWITCH for action in catalog.actions], bool)[steps.action]
+    for entry, start in zip(catalog.rows, catalog.row_offsets, strict=False):
+        own = slice(start, start + entry.num_steps)
+        is_listed = entry.id not in dropped and (kept is None or entry.id in kept)
+        is_chosen = is_listed and (shape.where == Filter() or bool(matches[own].any()))
+        numbers = np.flatnonzero(trained[own]).tolist() if is_chosen else []
+        yield Choice(entry, is_chosen, numbers, np.flatnonzero(is_switch[own]).tolist())
+
+
+def _existing(ids: Iterable[str], source: Source) -> set[str]:
+    """A mistyped id is an error, or a row that was to be left out would be trained on."""
+    spelled = {config.lower(): config for config in source.configs} | {config: config for config in source.configs}
+    found = set()
+    for row_id in ids:
+        config, slash, digits = row_id.rpartition("/")
+        try:
+            file, number = source.locate(f"{spelled.get(config) or spelled.get(config.lower(), config)}{slash}{digits}")
+            file.span(number)
+        except NotFoundError as error:
+            raise NotFoundError(f"Cannot keep or drop {row_id[:200]!r}, which is no row id or file. {error}") from None
+        found.add(f"{file.config}/{number}")
+    return found

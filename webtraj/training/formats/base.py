@@ -1,0 +1,65 @@
+"""What the formats share: samples are dealt into batches, each of which one process writes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+
+from webtraj.parallel import default_workers, parallel_map
+from webtraj.training.plan import Maker, Plan
+from webtraj.training.samples import Cut
+
+Result = TypeVar("Result")
+Advance = Callable[[int], object]  # is told of bytes written
+
+MAX_WORKERS = 4  # more would only add memory: the disk is the limit
+SHARD_BYTES = 256 << 20
+
+
+class Item(Struct, array_like=True, gc=False):
+    """A sample to write, and about how many bytes that takes."""
+
+    cut: Cut
+    size: int
+    images: list[str]  # those that are written with it
+
+
+class Batch(Struct):
+    maker: Maker
+    items: list[Item]
+    path: Path
+    first: int = 0  # how many of the split's samples precede it
+
+    @property
+    def cuts(self) -> list[Cut]:
+        return [item.cut for item in self.items]
+
+
+class Writer(Protocol):
+    def __call__(self, plan: Plan, splits: dict[str, list[Item]], folder: Path, advance: Advance) -> None: ...
+
+
+def runs_of(items: Sequence[Item], limit: int) -> list[list[Item]]:
+    """Runs of `limit` bytes or just over."""
+    runs: list[list[Item]] = []
+    filled = limit
+    for item in items:
+        if filled >= limit:
+            runs.append([])
+            filled = 0
+        runs[-1].append(item)
+        filled += item.size
+    return runs
+
+
+def write_batches(
+    write: Callable[[Batch], Result], batches: list[Batch], advance: Advance, collect: Callable[[Result], object] = id
+) -> None:
+    """Every worker has stopped when this ends, however it ends, so that none writes to a removed folder."""
+    results: Iterator[Result] = parallel_map(write, batches, min(default_workers(), MAX_WORKERS))
+    with closing(results):  # type: ignore[type-var]
+        for batch, result in zip(batches, results, strict=True):
+            collect(result)
+            advance(sum(item.size for item in batch.items))

@@ -1,0 +1,43 @@
+"""Tar shards in which a sample is `KEY.json` and its images, `KEY.0.png`, `KEY.1.png` and so on."""
+
+import tarfile
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from msgspec.structs import replace
+
+from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, runs_of, write_batches
+from webtraj.training.images import suffix_of
+from webtraj.training.plan import Plan
+
+
+def write_webdataset(plan: Plan, splits: dict[str, list[Item]], folder: Path, advance: Advance) -> None:
+    batches = []
+    for split, items in splits.items():
+        first = 0
+        for number, run in enumerate(runs_of(items, SHARD_BYTES)):
+            batches.append(Batch(plan.maker, run, folder / f"{split}-{number:05}.tar", first))
+            first += len(run)
+    write_batches(_write_shard, batches, advance)
+
+
+def _write_shard(batch: Batch) -> None:
+    screenshots = batch.maker.source.screenshots
+    screenshots.expect(image for item in batch.items for image in item.images)
+    with batch.path.open("wb") as file:
+        for number, sample in enumerate(batch.maker.samples(batch.cuts), batch.first):
+            fields = []
+            for index, image in enumerate(sample.images):
+                data = screenshots.read(image)
+                fields.append(f"{index}.{suffix_of(data, image)}")
+                _add(file, f"{number:08}.{fields[-1]}", data)
+            _add(file, f"{number:08}.json", msgspec.json.encode(replace(sample, images=fields)))
+        file.write(bytes(2 * tarfile.BLOCKSIZE))
+
+
+def _add(file: BinaryIO, name: str, data: bytes) -> None:
+    """`TarFile.addfile` would copy the bytes once more."""
+    header = tarfile.TarInfo(name)
+    header.size = len(data)
+    file.writelines([header.tobuf(tarfile.USTAR_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)])

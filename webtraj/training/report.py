@@ -1,0 +1,108 @@
+"""What a plan comes to: its samples per config, and what it left out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec import Struct
+
+from webtraj.terminal import aligned
+from webtraj.training.choosing import Choice, Split, config_of
+from webtraj.training.mixing import count_trained
+from webtraj.training.samplers import RowCuts
+from webtraj.training.samples import Cut
+
+_PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
+
+
+class Counts(Struct):
+    """Of one config in one split. Samples, steps and switches count every repeat."""
+
+    rows: int
+    samples: int
+    trained_steps: int
+    switches: int
+    tokens: dict[str, int] | None  # a sample's length at each percentile, when a processor was named
+    repeats: dict[int, int]  # how many rows are used once, twice, and so on
+
+
+class Dropped(Struct):
+    config: str
+    reason: str
+    rows: int = 0  # that have no sample at all, counted under their first step's reason
+    steps: int = 0  # that the files do not mask, and that no sample trains
+
+
+class Report(Struct):
+    splits: dict[Split, dict[str, Counts]]
+    dropped: list[Dropped]
+
+    def __str__(self) -> str:
+        lines = [["", "rows", "samples", "trained steps", "share", "switches"]]
+        lines[0] += ["/".join(_PERCENTILES) + " tokens", "rows by times used"]
+        for split, configs in self.splits.items():
+            total = sum(counts.trained_steps for counts in configs.values()) or 1
+            for config, counts in configs.items():
+                numbers = [f"{number:,}" for number in (counts.rows, counts.samples, counts.trained_steps)]
+                shares = [f"{counts.trained_steps / total:.1%}", f"{counts.switches:,} ({counts.switches / total:.1%})"]
+                tokens = "/".join(map(str, counts.tokens.values())) if counts.tokens else "needs --processor"
+                repeats = ", ".join(f"{rows:,} {times}x" for times, rows in counts.repeats.items())
+                lines.append([f"{split} {config}", *numbers, *shares, tokens, repeats])
+        dropped = [[f"{each.config}: {each.reason}", f"{each.rows:,}", f"{each.steps:,}"] for each in self.dropped]
+        left_out = aligned([["Dropped", "rows", "steps"], *dropped]) if dropped else "Nothing was dropped."
+        return f"{aligned(lines)}\n\n{left_out}"
+
+
+def report_of(choices: list[Choice], rows: Mapping[str, RowCuts], splits: Mapping[Split, list[Cut]]) -> Report:
+    switches = {choice.entry.id: choice.switches for choice in choices}
+    counts = {
+        split: {config: _counts(own, switches) for config, own in by_config(cuts).items()}
+        for split, cuts in splits.items()
+    }
+    used = {cut.row for cuts in splits.values() for cut in cuts}
+    dropped: dict[tuple[str, str], Dropped] = {}
+    for choice in choices:
+        reasons = _reasons(choice, rows.get(choice.entry.id), choice.entry.id in used)
+        for number, (reason, steps) in enumerate(reasons.items()):
+            entry = dropped.setdefault((choice.config, reason), Dropped(choice.config, reason))
+            entry.steps += steps
+            entry.rows += number == 0 and choice.entry.id not in used
+    return Report(counts, sorted(dropped.values(), key=lambda each: (each.config, -each.steps)))
+
+
+def by_config(cuts: list[Cut]) -> dict[str, list[Cut]]:
+    configs = defaultdict(list)
+    for cut in cuts:
+        configs[config_of(cut.row)].append(cut)
+    return dict(configs)
+
+
+def _counts(cuts: list[Cut], switches: Mapping[str, list[int]]) -> Counts:
+    uses = Counter((cut.row, *cut.trained[-1:]) for cut in cuts)
+    times: dict[object, int] = {}
+    for (row, *_), count in uses.items():
+        times[row] = max(times.get(row, 0), count)
+    lengths = [cut.tokens for cut in cuts if cut.tokens is not None]
+    tokens = {name: int(np.percentile(lengths, at, method="higher")) for name, at in _PERCENTILES.items() if lengths}
+    return Counts(
+        rows=len(times),
+        samples=len(cuts),
+        trained_steps=count_trained(cuts),
+        switches=sum(step in switches[cut.row] for cut in cuts for step in cut.trained),
+        tokens=tokens or None,
+        repeats=dict(sorted(Counter(times.values()).items())),
+    )
+
+
+def _reasons(choice: Choice, row: RowCuts | None, is_used: bool) -> dict[str, int]:
+    """How many of a row's steps were lost for each reason, the one that decided the row's fate first."""
+    reasons: Counter[str] = Counter()
+    if choice.trained and row and row.cuts and not is_used:
+        reasons["thinned by the mix"] = count_trained(row.cuts)
+    reasons.update(row.dropped.values() if row else [])
+    if choice.is_chosen and not choice.trained and not is_used:
+        reasons["has no trained step"] = 0
+    unchosen = choice.entry.num_steps - choice.entry.num_masked - len(choice.trained)
+    if unchosen or not choice.is_chosen:
+        reasons["not chosen"] = unchosen
+    return reasons

@@ -1,0 +1,68 @@
+"""Lets ms-swift read a plan's samples, with the screenshots left in their tars."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+import msgspec
+from swift.dataset import DatasetLoader, DatasetMeta, MessagesPreprocessor, register_dataset
+from swift.template import Template
+
+from webtraj.errors import DataError
+from webtraj.loading.features import image_cells
+from webtraj.storage.cache import fingerprint
+from webtraj.storage.cells import SCHEME, read_bytes
+from webtraj.training.plan import Plan
+from webtraj.training.swift import swift_record
+
+_load_image = Template._load_image
+
+
+def register_ms_swift(plan: Plan, name: str = "webtraj") -> None:
+    """For a file named by `--external_plugins`. Then `--dataset NAME` and `--val_dataset NAME:validation` work."""
+
+    class Loader(DatasetLoader):
+        def load(self, dataset_syntax: Any, dataset_meta: Any = None, **options: Any) -> datasets.Dataset:
+            if not self.strict:
+                raise DataError("Pass --strict true. Without it, ms-swift swaps a long row for a random one, silently.")
+            split = "/".join(dataset_syntax.subsets) or "train"
+            dataset = _MessagesFromJson()(_records(plan, split), num_proc=self.num_proc or 1, strict=True)
+            return dataset.to_iterable_dataset() if self.streaming else dataset
+
+        def post_process(self, dataset: Any, *, split_dataset_ratio: float = 0, **options: Any) -> Any:
+            if split_dataset_ratio:
+                raise DataError(
+                    "--split_dataset_ratio splits by row, and an episode's rows quote each other. "
+                    f"Give the plan a Shape(validation=...), and pass --val_dataset {name}:validation."
+                )
+            return super().post_process(dataset, **options)
+
+    register_dataset(DatasetMeta(name, name, dataset_name=name, loader=Loader), exist_ok=True)
+    Template._load_image = staticmethod(_load_screenshot)
+
+
+class _MessagesFromJson(MessagesPreprocessor):
+    """Going through ms-swift's own preprocessor gives columns that it can join with other datasets'."""
+
+    def preprocess(self, row: dict[str, Any]) -> Any:
+        return super().preprocess(msgspec.json.decode(row["record"]))
+
+
+def _records(plan: Plan, split: str) -> datasets.Dataset:
+    source, cuts = plan.maker.source, plan.cuts(split)
+
+    def generate() -> Iterator[dict[str, bytes]]:
+        for sample in plan.maker.samples(cuts):
+            cells = image_cells(sample, source.root)
+            images = [cell["path"] or uri for cell, uri in zip(cells, sample.images, strict=True)]
+            yield {"record": msgspec.json.encode(swift_record(sample, images))}
+
+    features = datasets.Features(record=datasets.Value("large_binary"))
+    return datasets.Dataset.from_generator(generate, features, fingerprint=fingerprint(source.fingerprint, cuts))
+
+
+def _load_screenshot(image: Any, load_images: bool) -> Any:
+    """ms-swift has no hook for reading an image, so this stands in front of its own method."""
+    if isinstance(image, dict) and (image.get("path") or "").startswith(SCHEME):
+        image = {"bytes": read_bytes(image), "path": None}
+    return _load_image(image, load_images)
