@@ -84,6 +84,7 @@ class Player {
       const [image, after] = await Promise.all(urls.map(loadScreenshot));
       if (visit.aborted) return;
       this.#scene.show(row, step, { observation, image, after });
+      this.#scene.element.dataset.shown = `${row.id}:${number}`;
       this.current = { row, number, step };
       this.#listeners.enter(this.current);
       for (const offset of PREFETCH) this.#prefetch(this.index + offset);

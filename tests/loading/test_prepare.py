@@ -1,0 +1,51 @@
+import datasets
+import pytest
+
+from hf_loader import load_dataset
+from tests.support import rows as make
+from tests.support.truth import found_steps, true_steps
+from webtraj.storage.snapshot import stale_configs
+from webtraj.storage.source import open_source
+
+
+def test_both_doors_give_the_same_rows(own_dataset, cli, monkeypatch):
+    readme = own_dataset.folder / "README.md"
+    readme.write_text("---\nconfigs:\n- config_name: theirs\n  data_files: search.jsonl\n---\nThe owner's card.")
+    before = {path: path.read_bytes() for path in own_dataset.folder.iterdir()}
+    cli("prepare", own_dataset.folder)
+    assert {path: path.read_bytes() for path in before} == before
+    monkeypatch.chdir(own_dataset.folder.parent)
+    name = own_dataset.folder.name
+    stock = datasets.load_dataset(name)["train"]
+    assert stock.data.to_pylist() == load_dataset(name)["train"].data.to_pylist()
+    assert found_steps(stock) == true_steps(own_dataset)
+    streamed = datasets.load_dataset(name, "hybrid", split="train", streaming=True)
+    assert found_steps(streamed) == true_steps(own_dataset, "hybrid")
+
+
+def test_preparing_again_replaces_a_stale_snapshot(tmp_path, cli):
+    for loss in (1, 0):
+        make.write_jsonl(tmp_path / "a.jsonl", [make.search_row(make.answer(loss=loss))])
+        assert stale_configs(open_source(tmp_path)) == ([] if loss else ["a"])
+        cli("prepare", tmp_path)
+        assert datasets.load_dataset(str(tmp_path), split="train")[0]["steps"][0]["loss"] == loss
+    assert len(list(tmp_path.rglob("*.parquet"))) == 1
+
+
+def test_after_a_move_the_error_says_to_prepare_again(own_dataset, cli):
+    cli("prepare", own_dataset.folder)
+    moved = own_dataset.folder.rename(own_dataset.folder.with_name("moved"))
+    with pytest.raises(ValueError, match="`webtraj prepare` again"):
+        datasets.load_dataset(str(moved), "operation", split="train")[0]
+
+
+def test_out_serves_a_folder_that_stock_datasets_cannot(own_dataset, cli, tmp_path):
+    odd = own_dataset.folder.rename(tmp_path / "data [1]")
+    assert "--out" in cli("prepare", odd, code=2).stderr
+    cli("prepare", odd, "--config", "hybrid", "--out", tmp_path / "out")
+    assert found_steps(datasets.load_dataset(str(tmp_path / "out"), split="train")) == true_steps(own_dataset, "hybrid")
+
+
+def test_the_owners_own_settings_are_left_alone(own_dataset, cli):
+    (own_dataset.folder / ".huggingface.yaml").write_text("viewer: false\n")
+    assert "left alone" in cli("prepare", own_dataset.folder, code=2).stderr
