@@ -11,6 +11,7 @@ from webtraj.errors import DataError
 from webtraj.loading.arrow import Shard, plan_shards, write_shards
 from webtraj.loading.features import row_features
 from webtraj.loading.orders import Order, stream_in
+from webtraj.loading.resuming import resumable
 from webtraj.loading.saving import Dataset
 from webtraj.loading.streams import Stream
 from webtraj.storage.address import Token
@@ -18,7 +19,7 @@ from webtraj.storage.cache import fingerprint
 from webtraj.storage.hub.errors import NotOnHubError
 from webtraj.storage.source import Data, Source, open_source
 
-__all__ = ["load_dataset"]
+__all__ = ["load_dataset", "resumable"]
 
 
 class DatasetNotFoundError(NotOnHubError, datasets.exceptions.DatasetNotFoundError):
@@ -43,6 +44,9 @@ class Trajectories(datasets.GeneratorBasedBuilder):
     def _get_examples_iterable_for_split(self, split_generator: Any) -> Stream:
         self.info.features = row_features()  # an earlier build's cache gives back the stock Image feature
         return self.stream
+
+    def _as_streaming_dataset_single(self, *args: Any, **options: Any) -> datasets.IterableDataset:
+        return resumable(super()._as_streaming_dataset_single(*args, **options))
 
     def _prepare_split(self, split_generator: Any, num_proc: int | None = None, **options: Any) -> None:
         """Writes whole columns on every core, where the stock method encodes one example at a time."""

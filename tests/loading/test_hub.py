@@ -91,6 +91,11 @@ def test_tar_order_takes_one_request_and_carries_on_after_a_drop(hub, dataset):
     assert hub.sent(".tar") == (dataset.folder / "operation_images.tar").stat().st_size
 
 
+def test_tar_order_reads_rows_without_screenshots_once(hub, dataset):
+    list(stream(REPO, order="tar"))
+    assert hub.sent("search.jsonl") < 1.1 * (dataset.folder / "search.jsonl").stat().st_size
+
+
 def test_a_run_stays_on_its_commit_and_a_new_load_sees_the_next(hub, dataset, tmp_path):
     first, rows, opened = hub.refs["main"], stream(REPO, "operation"), open_source(REPO)
     make.write_jsonl(tmp_path / "next" / "operation.jsonl", [make.search_row(make.answer())])

@@ -14,7 +14,7 @@ from datasets.distributed import split_dataset_by_node
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
-from hf_loader import load_dataset
+from hf_loader import load_dataset, resumable
 from tests.support.hub import REPO, serving
 from tests.support.streams import every_order, ids, plain, stream, watching_parser
 from tests.support.synthetic import SMALL, build_dataset
@@ -63,18 +63,20 @@ def test_persistent_workers_shuffle_anew_each_epoch(dataset):
 
 
 @every_order
-@pytest.mark.parametrize("workers", [0, 2])
-def test_a_stateful_loader_resumes_again_and_again(dataset, order, workers):
+@pytest.mark.parametrize(("workers", "is_derived"), [(0, False), (2, False), (2, True)])
+def test_a_stateful_loader_resumes_again_and_again(dataset, order, workers, is_derived):
     def start(state=None):
         rows = stream(dataset.folder, order=order)
+        rows = resumable(split_dataset_by_node(rows.filter(bool), 0, 1)) if is_derived else rows
         rows.set_epoch(1)
+        next(iter(rows))  # a look at the data must not count
         loader = StatefulDataLoader(rows, batch_size=2, num_workers=workers, collate_fn=list)
         if state:
             loader.load_state_dict(state)
         return loader
 
     seen, state = [], None
-    for batches in (3, 4, None):
+    for batches in (1, 3, 1, 4, None):
         loader = start(state)
         seen += rows_from(islice(loader, batches))
         state = loader.state_dict()

@@ -137,8 +137,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._answer(403)
             return self._send_file(parts[0], "/".join(parts[1:]))
         is_api, is_allowed = parts[0] == "api", self.record.authorization == f"Bearer {hub.token}" or not hub.token
-        _, owner, name, *rest = parts[is_api:]
-        if f"{owner}/{name}" != REPO or not (is_allowed or hub.gated):
+        repo, rest = "/".join(parts[is_api + 1 : is_api + 3]), parts[is_api + 3 :]
+        if repo != REPO or not (is_allowed or hub.gated):
             return self._answer(404 if self.record.authorization else 401, {"X-Error-Code": "RepoNotFound"})
         revision = rest[1] if rest else "main"
         if (commit := hub.refs.get(revision, revision)) not in hub.commits:

@@ -12,7 +12,9 @@ import numpy as np
 from msgspec import Struct
 
 from webtraj.records.model import Row
+from webtraj.storage.datafile import DataFile
 from webtraj.storage.source import Source
+from webtraj.storage.spans import Span
 
 
 class Shuffle(Struct, frozen=True):
@@ -52,9 +54,22 @@ def count_rows(source: Source) -> int:
     return sum(len(file.spans()) for file in source.files)
 
 
-def rows_at(source: Source, positions: Iterable[int]) -> Iterator[Row]:
-    """Reads and parses these rows alone."""
+class Line(Struct):
+    """A row that has been read and not yet parsed."""
+
+    file: DataFile
+    span: Span
+    data: bytes
+
+    def parse(self) -> Row:
+        return self.file.parse(self.span, self.data)
+
+
+def lines_at(source: Source, positions: Iterable[int]) -> Iterator[Line]:
+    """Reads these rows alone."""
     spans = [file.spans() for file in source.files]
     starts = list(accumulate(map(len, spans), initial=0))
     for at, run in groupby(positions, lambda position: bisect_right(starts, position) - 1):
-        yield from source.files[at].rows([spans[at][position - starts[at]] for position in run])
+        file = source.files[at]
+        for span, data in file.lines([spans[at][position - starts[at]] for position in run]):
+            yield Line(file, span, data)

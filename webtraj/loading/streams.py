@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from webtraj.errors import DataError
 from webtraj.loading.features import example_of
-from webtraj.loading.shares import Picks, Shuffle, Split, count_rows, picked, rows_at
+from webtraj.loading.shares import Line, Picks, Shuffle, Split, count_rows, lines_at, picked
 from webtraj.records.model import Row
 from webtraj.storage.cache import fingerprint
 from webtraj.storage.source import Source
@@ -42,12 +42,14 @@ class Stream(_BaseExamplesIterable):
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:
         state = self._state_dict or self._init_state_dict()
-        if state["stream"] != self._identity:
+        identity = self._identity
+        if state["stream"] not in (None, identity):
             raise DataError(
                 "This state was saved from another stream, so resuming would lose or repeat rows. "
                 "Use the same data, config, order and seed, and as many ranks and workers as then."
             )
         for example in self.examples(state):
+            state["stream"] = identity
             yield example["id"], example
 
     @property
@@ -70,7 +72,8 @@ class Stream(_BaseExamplesIterable):
         return self._then()
 
     def _init_state_dict(self) -> State:
-        self._state_dict: State = {"stream": self._identity, **self.first_state()}
+        """Fits any stream, since a worker that has not yielded yet reports the state of its parent's."""
+        self._state_dict: State = {"stream": None, **self.first_state()}
         return self._state_dict
 
     @property
@@ -98,7 +101,8 @@ class RowStream(Stream):
             yield example
 
     def _picked_rows(self, state: State) -> Iterator[Row]:
-        return rows_at(self.source, picked(count_rows(self.source), self.picks)[state["rows"] :].tolist())
+        positions = picked(count_rows(self.source), self.picks)[state["rows"] :]
+        return map(Line.parse, lines_at(self.source, positions.tolist()))
 
     def _all_rows(self, state: State) -> Iterator[Row]:
         """Needs no line offsets, so the first row comes at once, even from the Hub."""

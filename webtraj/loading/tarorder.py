@@ -1,18 +1,16 @@
 """`order="tar"`: one forward pass over the tars, yielding each row when its screenshots have arrived."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from msgspec import Struct
 
 from webtraj.errors import DataError
 from webtraj.loading.features import example_of
-from webtraj.loading.shares import Picks, Split, count_rows, rows_at
+from webtraj.loading.shares import Line, Split, count_rows, lines_at
 from webtraj.loading.streams import Example, State, Stream
-from webtraj.records.model import Row
+from webtraj.loading.waiting import WaitingRoom, WaitingRow
 from webtraj.storage.cache import cached
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import is_data_uri
@@ -40,14 +38,17 @@ class TarStream(Stream):
             yield example
 
     def _remaining(self, done: int) -> Iterator[tuple[int, Example]]:
-        source, room = self.source, _WaitingRoom()
-        splits = tuple(pick for pick in self.picks if isinstance(pick, Split))
+        source, room = self.source, WaitingRoom()
+        splits = [pick for pick in self.picks if isinstance(pick, Split)]
         is_whole = not splits and not done
-        for position, row in _every_row(source) if is_whole else _share(source, splits, done):
+        for position, line in _every_line(source) if is_whole else _share(source, splits, done):
+            row = line.parse()
             if names := _packed(source, row.images):
-                room.add(position, names)
+                room.add(position, WaitingRow(line.file, line.span, names))
             else:
                 yield position, example_of(row, source.root)
+        for file in {waiting.file for waiting in room.rows.values()}:
+            file.on_disk()  # now, or the tar's connection would idle during the download
         tars = _likely_first(source)
         legs = [Leg(tar) for tar in tars] if is_whole else legs_to(source.screenshots, tars, set(room.awaited))
         for leg in legs:
@@ -56,7 +57,7 @@ class TarStream(Stream):
         for position in list(room.rows):
             yield position, self._example(position, room)
 
-    def _pair(self, leg: Leg, room: "_WaitingRoom") -> Iterator[tuple[int, Example]]:
+    def _pair(self, leg: Leg, room: WaitingRoom) -> Iterator[tuple[int, Example]]:
         if not room.awaited:
             return
         for name, data in read_leg(self.source.screenshots, leg, room.awaited):
@@ -71,72 +72,30 @@ class TarStream(Stream):
                     "or raise `tar_buffer_mb`."
                 )
 
-    def _example(self, position: int, room: "_WaitingRoom") -> Example:
+    def _example(self, position: int, room: WaitingRoom) -> Example:
         """Parses the row again, as keeping every waiting row would take memory in step with the file."""
-        row = next(rows_at(self.source, [position]))
+        waiting = room.rows[position]
+        row = next(waiting.file.on_disk().rows([waiting.span]))
         example, arrived = example_of(row, self.source.root), room.release(position)
         for cell, reference in zip(example["images"], row.images, strict=True):
             cell["bytes"] = arrived.get(reference, cell["bytes"])
         return example
 
 
-class _Waiting(Struct):
-    names: dict[str, str]  # the member for each reference
-    missing: int
+def _every_line(source: Source) -> Iterator[tuple[int, Line]]:
+    return enumerate(Line(file, span, data) for file in source.files for span, data in file.scan())
 
 
-class _WaitingRoom:
-    """Keeps a screenshot for as long as a row that has not left needs it."""
-
-    def __init__(self) -> None:
-        self.rows: dict[int, _Waiting] = {}
-        self.awaited: dict[str, list[int]] = defaultdict(list)
-        self.held_bytes = 0
-        self._held: dict[str, bytes] = {}
-        self._users: Counter[str] = Counter()
-
-    def add(self, position: int, names: dict[str, str]) -> None:
-        distinct = set(names.values())
-        self.rows[position] = _Waiting(names, len(distinct))
-        self._users.update(distinct)
-        for name in distinct:
-            self.awaited[name].append(position)
-
-    def receive(self, name: str, data: bytes) -> list[int]:
-        """Returns the rows that are now complete."""
-        self._held[name] = data
-        self.held_bytes += len(data)
-        positions = self.awaited.pop(name)
-        for position in positions:
-            self.rows[position].missing -= 1
-        return [position for position in positions if not self.rows[position].missing]
-
-    def release(self, position: int) -> dict[str, bytes]:
-        """The bytes that have arrived for each of the row's references."""
-        names = self.rows.pop(position).names
-        arrived = {reference: self._held[name] for reference, name in names.items() if name in self._held}
-        for name in set(names.values()):
-            self._users[name] -= 1
-            if not self._users[name]:
-                self.held_bytes -= len(self._held.pop(name, b""))
-        return arrived
-
-
-def _every_row(source: Source) -> Iterator[tuple[int, Row]]:
-    return enumerate(file.parse(span, line) for file in source.files for span, line in file.scan())
-
-
-def _share(source: Source, splits: Picks, done: int) -> Iterator[tuple[int, Row]]:
+def _share(source: Source, splits: list[Split], done: int) -> Iterator[tuple[int, Line]]:
     share = _split_along_tars(source, splits) if splits else range(count_rows(source))
     positions = [position for position in share if not done >> position & 1]
-    return zip(positions, rows_at(source, positions), strict=True)
+    return zip(positions, lines_at(source, positions), strict=True)
 
 
-def _split_along_tars(source: Source, splits: Picks) -> list[int]:
+def _split_along_tars(source: Source, splits: list[Split]) -> list[int]:
     """Each share gets its part of the rows that need no tar, and a run of the others."""
     loose, packed = _in_tar_order(source, source.screenshots.fingerprint)
     for split in splits:
-        assert isinstance(split, Split)
         (start, stop), (first, last) = split.bounds(len(loose)), split.bounds(len(loose) + len(packed))
         loose, packed = loose[start:stop], packed[first - start : last - stop]
     return sorted([*loose.tolist(), *packed.tolist()])
@@ -160,7 +119,7 @@ def _references(file: DataFile) -> list[list[str]]:
     """Cached, so that one worker parses the whole file and the others only their shares."""
 
     def scan() -> list[list[str]]:
-        return [[image for image in row.images if not is_data_uri(image)] for row in file.rows()]
+        return [[image for image in row.images if not is_data_uri(image)] for row in file.on_disk().rows()]
 
     return cached("references", file.path, file.stamp, list[list[str]], scan)
 
