@@ -1,6 +1,7 @@
 """An image cell of the loader's `images` column: a URL of ours, resolved only when it is read."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypedDict
 from urllib.parse import quote, unquote
@@ -23,7 +24,7 @@ def cells_of(root: str, references: list[str]) -> list[Cell]:
     return [
         Cell(bytes=decode_data_uri(reference), path=None)
         if is_data_uri(reference)
-        else Cell(bytes=None, path=prefix + quote(reference, safe=""))
+        else Cell(bytes=None, path=prefix + quote(reference))
         for reference in references
     ]
 
@@ -31,7 +32,7 @@ def cells_of(root: str, references: list[str]) -> list[Cell]:
 def split_url(url: str) -> tuple[str, str]:
     """The dataset's root and the row's reference."""
     root, _, reference = url.removeprefix(SCHEME).partition("/")
-    return unquote(root, errors="surrogateescape"), unquote(reference)
+    return _unquote_root(root), unquote(reference)
 
 
 def expect(cell: Cell) -> None:
@@ -49,3 +50,8 @@ def read_bytes(cell: Mapping[str, Any]) -> bytes:
         return Path(cell["path"]).read_bytes()
     root, reference = split_url(cell["path"])
     return screenshots_in(root).read(reference)
+
+
+@lru_cache(maxsize=16)
+def _unquote_root(root: str) -> str:
+    return unquote(root, errors="surrogateescape")

@@ -6,6 +6,7 @@ import io
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,7 +48,7 @@ class Screenshots:
 
     def open_tar(self, tar: Path, start: int, stop: int | None) -> io.BufferedReader:
         """For one forward pass from `start`, which will not go past `stop`."""
-        file: io.BufferedReader = io.BufferedReader(io.FileIO(tar), 1 << 20)
+        file = tar.open("rb")
         file.seek(start)
         return file
 
@@ -111,9 +112,10 @@ class Screenshots:
         return known[1]
 
     def _packed(self, name: str) -> Location:
-        likely = [tar for tar, (_, index) in list(self._indexes.items()) if name in index.members and tar.exists()]
-        if likely and name in (members := self.index(likely[0]).members):
-            return Location(likely[0], *members[name])
+        for tar, (stamp, index) in list(self._indexes.items()):
+            with suppress(FileNotFoundError):
+                if name in index.members and stamp_of(tar.stat()) == stamp:
+                    return Location(tar, *index.members[name])
         for tar in self.tars():
             if name in (members := self.index(tar).members):
                 return Location(tar, *members[name])
@@ -126,7 +128,7 @@ class Screenshots:
 
     def _own_folders(self) -> list[Path]:
         """Links may lead to a linked-in `images/` and, in a Hub download, to the blobs that its files point at."""
-        blobs = [self.root.parent.parent / "blobs"] if self.root.parent.name == "snapshots" else []
+        blobs = [folder / "blobs" for folder in self.root.parents[1:3]] if self.root.parent.name == "snapshots" else []
         return [self.root, (self.root / "images").resolve(), *blobs]
 
     def _outside(self, reference: str) -> DataError:

@@ -17,6 +17,8 @@ from webtraj.storage.lfs import refuse_lfs_pointer
 from webtraj.storage.screenshots import Screenshots
 from webtraj.storage.tars import decompressed, member_name, padded
 
+_READ_BYTES = 64 << 10
+
 
 class Leg(Struct):
     """From one header up to another, or to the end."""
@@ -87,7 +89,8 @@ class _Meter:
         return is_wanted
 
     def read(self, size: int) -> bytes:
-        data = self._file.read(int(min(size, self._left)))
+        """Gives more than the 10 KB that `tarfile` asks for. It keeps the rest, and needs far fewer calls."""
+        data = self._file.read(int(min(max(size, _READ_BYTES), self._left)))
         self._left -= len(data)
         self._allowed -= len(data)
         if self._allowed < 0:

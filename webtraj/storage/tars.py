@@ -18,6 +18,7 @@ from webtraj.storage.cache import cached
 from webtraj.storage.lfs import refuse_lfs_pointer
 
 BLOCK = 512
+_MAX_LINK_DEPTH = 4
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
@@ -68,7 +69,8 @@ def index_members(members: Iterator[Member]) -> TarIndex:
                 links[member.name] = member.link
     except DataError as error:
         index.problem = str(error)
-    index.members |= {name: index.members[target] for name, target in links.items() if target in index.members}
+    for _ in range(_MAX_LINK_DEPTH):  # a link may lead to another
+        index.members |= {name: index.members[target] for name, target in links.items() if target in index.members}
     return index
 
 

@@ -35,7 +35,7 @@ class HubDataFile(DataFile, frozen=True):
         return self.on_disk().spans() if listed is None else listed
 
     def span(self, number: int) -> Span:
-        if number < _NEAR_ROWS and self._is_streamed() and self._listed_spans() is None:
+        if 0 <= number < _NEAR_ROWS and self._is_streamed() and self._listed_spans() is None:
             for span, _ in self.scan():
                 if span.number == number:
                     return span
