@@ -1,10 +1,12 @@
 """Compares the published dataset's counts with its card's, so that a broken download is noticed."""
 
+import re
 from pathlib import Path
 
 from webtraj.catalog.statistics import Statistics
 
-PUBLISHED_NAME = "hybrid-web-agent-train-v2"
+# A folder, a repository on the Hub, or its snapshot in the Hub's download cache.
+_PUBLISHED_ROOT = re.compile(r"(?:[/\\]|--)hybrid-web-agent-train-v2(?:@\w+|[/\\]snapshots[/\\]\w+)?$")
 _COLUMNS = ("rows", "steps", "masked", "switch_steps", "image_refs", "images", "coordinate_fields")
 CARD = {
     "search": dict(zip(_COLUMNS, (10_012, 504_214, 36_694, 0, 0, 0, 0), strict=True)),
@@ -13,11 +15,11 @@ CARD = {
 }
 
 
-def card_report(root: Path, counts: dict[str, Statistics]) -> str | None:
+def card_report(root: str, counts: dict[str, Statistics]) -> str | None:
     """None for any dataset but the published one."""
     if not _is_published(root, counts):
         return None
-    lines = [f"  {config}.jsonl is missing" for config in CARD if not _is_there(root, config, counts)]
+    lines = [f"  {config}.jsonl is missing" for config in CARD if _is_missing(root, config, counts)]
     lines += [
         f"  {config} {column}: {found:,} here, {expected:,} on the card ({found - expected:+,})"
         for config, statistics in counts.items()
@@ -29,13 +31,13 @@ def card_report(root: Path, counts: dict[str, Statistics]) -> str | None:
     return "\n".join(["These differ from the dataset's card. Unless you changed them, download them again.", *lines])
 
 
-def _is_published(root: Path, counts: dict[str, Statistics]) -> bool:
+def _is_published(root: str, counts: dict[str, Statistics]) -> bool:
     """The folder has its name, or was renamed and has a file with just the card's number of steps."""
     known = [config for config in counts if config in CARD]
-    folder = root.parent.parent if root.parent.name == "snapshots" else root  # as in the Hub's download cache
-    is_named = folder.name.rpartition("--")[2] == PUBLISHED_NAME
+    is_named = bool(_PUBLISHED_ROOT.search(root))
     return any(is_named or counts[config].steps == CARD[config]["steps"] for config in known)
 
 
-def _is_there(root: Path, config: str, counts: dict[str, Statistics]) -> bool:
-    return config in counts or (root / f"{config}.jsonl").exists()
+def _is_missing(root: str, config: str, counts: dict[str, Statistics]) -> bool:
+    """A config that was not counted may only not have been asked for."""
+    return config not in counts and Path(root).is_dir() and not Path(root, f"{config}.jsonl").exists()

@@ -12,7 +12,7 @@ from webtraj.catalog.tables import Catalog
 Unit = Literal["episodes", "steps"]
 Sort = Literal["dataset", "longest", "shortest", "most_masked", "most_switches", "task", "shuffled"]
 
-_PREVIEW_STEPS = 30_000
+_PREVIEW_STEPS = (4_000, 40_000)  # how far each try looks
 
 
 class Around(Struct):
@@ -68,13 +68,15 @@ def find_first(
     among: np.ndarray | None = None,
 ) -> Result | None:
     """The first `count` entries of `find`, if searching only the start of the dataset gives them."""
-    order = _order(catalog, unit, sort)[:_PREVIEW_STEPS]
-    reach = int(order.max(initial=0)) + 1
-    if reach > len(catalog.steps) / 2:
-        return None
-    result = _result(catalog, wanted, unit, order, among, reach)
-    # One more is needed, as the last may be an episode that goes on.
-    return Result(catalog, unit, order, result.places[:count], result.counts[:count]) if len(result) > count else None
+    for size in _PREVIEW_STEPS:
+        order = _order(catalog, unit, sort)[:size]
+        reach = int(order.max(initial=0)) + 1
+        if reach > len(catalog.steps) / 3:
+            break
+        result = _result(catalog, wanted, unit, order, among, reach)
+        if len(result) > count:  # one more is needed, as the last may be an episode that goes on
+            return Result(catalog, unit, order, result.places[:count], result.counts[:count])
+    return None
 
 
 def _result(

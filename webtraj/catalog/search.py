@@ -57,11 +57,12 @@ def _search_block(block: _Block, text: str) -> np.ndarray:
 
 def _mapped(block: _Block) -> memoryview:
     """Mapped anew for each search, so that the file is free to be replaced between them."""
-    if DataFile.at(block.file.path) != block.file:
-        raise DataError(f"{block.file.path} changed while it was in use. Load it again.")
+    local = block.file.on_disk()
+    if DataFile.at(local.path) != local:
+        raise DataError(f"{local.path} changed while it was in use. Load it again.")
     spans = blocks_of(block.file)[block.number].spans
     lead = spans[0].start % mmap.ALLOCATIONGRANULARITY
     start = spans[0].start - lead
-    with block.file.path.open("rb") as file:
+    with local.path.open("rb") as file:
         data = mmap.mmap(file.fileno(), spans[-1].end - start, offset=start, access=mmap.ACCESS_READ)
     return memoryview(data)[lead:]

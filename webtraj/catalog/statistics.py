@@ -8,6 +8,7 @@ from msgspec import Struct
 from webtraj.catalog.filters import UNPARSED
 from webtraj.catalog.scan import STEP_FIELDS, FileScan, step_matrix
 from webtraj.catalog.tables import Catalog
+from webtraj.terminal import aligned
 
 Table = list[list[str]]  # lines of cells, the header first
 
@@ -39,7 +40,7 @@ def totals_table(counts: dict[str, Statistics]) -> Table:
 
 
 def statistics_text(counts: dict[str, Statistics]) -> str:
-    return "\n\n".join(_aligned(table(counts)) for table in (totals_table, _actions_table, _coordinates_table))
+    return "\n\n".join(aligned(table(counts)) for table in (totals_table, _actions_table, _coordinates_table))
 
 
 def _statistics(scan: FileScan, size: int) -> Statistics:
@@ -94,10 +95,3 @@ def _coordinates_table(counts: dict[str, Statistics]) -> Table:
 
     lines = [[config, f"{of.coordinate_fields:,}", extent(of)] for config, of in counts.items()]
     return [["Config", "Coordinate fields", "Range"], *lines]
-
-
-def _aligned(table: Table) -> str:
-    """A name from the data may hold a terminal's control codes, which are spelled out."""
-    table = [[cell if cell.isprintable() else ascii(cell) for cell in line] for line in table]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in table)

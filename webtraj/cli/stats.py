@@ -6,7 +6,6 @@ from webtraj.cli.options import Config, Data, Json
 def stats(data: Data, config: Config = None, as_json: Json = False) -> None:
     """Count rows, episodes, steps, masks and actions from the files themselves."""
     import json
-    from pathlib import Path
 
     import msgspec
 
@@ -17,5 +16,5 @@ def stats(data: Data, config: Config = None, as_json: Json = False) -> None:
     catalog = open_catalog(data, config).require_whole()
     counts = statistics_of(catalog)
     print(json.dumps(msgspec.to_builtins(counts), indent=2) if as_json else statistics_text(counts))
-    if report := card_report(Path(catalog.source.root), counts):
+    if report := card_report(catalog.source.root, counts):
         print(f"\n{report}", file=sys.stderr if as_json else sys.stdout)
