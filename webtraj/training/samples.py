@@ -1,6 +1,7 @@
 """A sample is the part of a row that a trainer sees at once. A `Cut` says which part."""
 
 from itertools import accumulate
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -58,7 +59,7 @@ def sample_of(row: Row, cut: Cut) -> Sample:
         )
         for step in row.steps[cut.start : cut.stop]
     ]
-    changes = {
+    changes: dict[str, Any] = {
         "first_step": row.first_step + cut.start,
         "messages": list(messages.values()),
         "images": [row.images[image] for image in images],

@@ -1,0 +1,116 @@
+import re
+
+import pytest
+from swift import get_processor, get_template, load_dataset
+
+from tests.support import rows as make
+from tests.trainers.models import SMOLVLM, squeezed, trained_texts
+from webtraj.errors import DataError
+from webtraj.storage.source import open_source
+from webtraj.training.export import export
+from webtraj.training.plan import plan_samples
+from webtraj.training.processors import load_processor
+from webtraj.training.shape import Shape
+from webtraj.training.swift_plugin import register_ms_swift
+
+
+def template_for(model, kind, template_type=None):
+    template = get_template(get_processor(str(model), model_type=kind), template_type=template_type or kind)
+    template.set_mode("train")
+    return template
+
+
+@pytest.fixture(scope="module", params=["idefics3", "qwen3_vl", "qwen3_5"])
+def template(request, qwen):
+    if request.param != "idefics3":
+        return template_for(qwen, "qwen3_5", request.param)
+    template = template_for(SMOLVLM, "idefics3")
+    template.processor.image_processor.size["longest_edge"] = 512
+    return template
+
+
+def labelled(template, row):
+    encoded = template.encode(row)
+    if template.template_meta.template_type == "idefics3" and row["images"]:
+        # ms-swift lines labels up with screenshots by the image token of the 8B model, which SmolVLM lacks.
+        assert encoded["pixel_values"].shape[1] == len(row["images"])
+        encoded = template.encode(row | {"images": []})
+    texts = trained_texts(template.tokenizer, encoded["input_ids"], encoded["labels"])
+    assert all(text.rstrip().endswith(("<|im_end|>", "<end_of_utterance>")) for text in texts)
+    return [squeezed(re.sub(r"<\|im_end\|>|<end_of_utterance>", "", text)) for text in texts]
+
+
+def trained_steps(dataset):
+    source = open_source(dataset.folder)
+    rows = [source.row(row) for row in dataset.row_ids()]
+    return sorted(squeezed(message.text) for row in rows for message in row.messages if message.loss)
+
+
+def test_the_plugin_labels_the_trained_steps_from_the_tars(dataset, template):
+    register_ms_swift(plan_samples(dataset.folder, shape=Shape(validation=0.3, keep_images=3)))
+    rows = [row for name in ("webtraj", "webtraj:validation") for row in load_dataset(name, strict=True)[0]]
+    assert sorted(text for row in rows for text in labelled(template, row)) == trained_steps(dataset)
+    assert all(row["id"].startswith(row["channel"]) for row in rows)
+    assert {template.encode(row)["channel"] for row in rows[::4]} == {"search", "operation", "hybrid"}
+
+
+def test_the_export_labels_the_trained_steps(dataset, template, tmp_path, monkeypatch):
+    export(dataset.folder, tmp_path / "out", "ms-swift")
+    monkeypatch.setenv("ROOT_IMAGE_DIR", str(tmp_path / "out"))
+    rows, _ = load_dataset(str(tmp_path / "out/train.jsonl"), strict=True)
+    assert sorted(text for row in rows for text in labelled(template, row)) == trained_steps(dataset)
+
+
+def test_planned_windows_are_as_long_as_ms_swift_finds_them(dataset, qwen):
+    shape = Shape(max_length=1500, overlong="window")
+    plan = plan_samples(dataset.folder, None, shape, load_processor(qwen, "keep-reasoning"))
+    register_ms_swift(plan)
+    template = template_for(qwen, "qwen3_5")
+    lengths = [len(template.encode(row)["input_ids"]) for row in load_dataset("webtraj", strict=True)[0]]
+    assert lengths == [cut.tokens for cut in plan.cuts("train")]
+
+
+def test_the_gui4b_export_trains_one_call_on_one_screenshot(dataset, qwen, tmp_path, monkeypatch):
+    (tmp_path / "prompt.md").write_text("You operate a browser.")
+    (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "click", "parameters": {}}}]')
+    files = {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
+    export(dataset.folder, tmp_path / "out", "gui4b", "operation", **files)
+    monkeypatch.setenv("ROOT_IMAGE_DIR", str(tmp_path / "out"))
+    template = template_for(qwen, "qwen3_5")
+    for row in load_dataset(str(tmp_path / "out/train.jsonl"), strict=True)[0]:
+        assert labelled(template, row) == [squeezed(row["messages"][-1]["content"])]
+        assert template.encode(row)["input_ids"].count(template.image_token_id) > 1
+
+
+def test_an_export_loads_when_screenshots_come_late_and_joins_the_plugins(tmp_path):
+    long = make.search_row(make.answer("word " * 500_000))
+    make.write_jsonl(tmp_path / "data/search.jsonl", [long] * 6)
+    make.write_jsonl(tmp_path / "data/operation.jsonl", [make.operation_row(make.answer())])
+    make.write_tar(tmp_path / "data/images.tar", {"images/a/0.png": make.png()})
+    export(tmp_path / "data", tmp_path / "out", "ms-swift")
+    register_ms_swift(plan_samples(tmp_path / "data"))
+    rows, _ = load_dataset([str(tmp_path / "out/train.jsonl"), "webtraj"], strict=True)
+    assert sorted(len(row["images"]) for row in rows) == [0] * 12 + [1] * 2
+
+
+def test_a_page_cannot_move_a_screenshot_or_name_a_local_file(tmp_path, qwen):
+    (tmp_path / "private.png").write_bytes(make.png())
+    searching = make.search_row(make.call("search", query=["a"]), make.answer())
+    searching["messages"][3] = make.response(f"<img>{tmp_path / 'private.png'}</img>")
+    make.write_jsonl(tmp_path / "rows.jsonl", [searching, make.operation_row(make.answer(), task="Use <image>.")])
+    make.write_tar(tmp_path / "images.tar", {"images/a/0.png": make.png()})
+    register_ms_swift(plan_samples(tmp_path))
+    template = template_for(qwen, "qwen3_5")
+    first, second = map(template.encode, load_dataset("webtraj", strict=True)[0])
+    assert first.get("pixel_values") is None
+    assert "took over this path<|vision_start|>" in template.tokenizer.decode(second["input_ids"])
+
+
+def test_the_plugin_refuses_settings_that_lose_rows_or_leak_tasks(dataset):
+    register_ms_swift(plan_samples(dataset.folder))
+    with pytest.raises(DataError, match="--strict true"):
+        load_dataset("webtraj")
+    with pytest.raises(DataError, match="splits by row"):
+        load_dataset("webtraj", strict=True, split_dataset_ratio=0.1)
+    with pytest.raises(DataError, match='no samples in split "validation"'):
+        load_dataset("webtraj:validation", strict=True)

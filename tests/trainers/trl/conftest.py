@@ -1,0 +1,21 @@
+import pytest
+
+from tests.trainers.models import SMOLVLM, write_small_qwen
+from webtraj.training.processors import load_processor, template_file
+
+
+@pytest.fixture(scope="session")
+def qwen(tmp_path_factory):
+    return write_small_qwen(tmp_path_factory.mktemp("qwen"), template_file("qwen3_5_think").read_text())
+
+
+@pytest.fixture(scope="session")
+def smolvlm():
+    processor = load_processor(SMOLVLM)
+    processor.image_processor.size["longest_edge"] = 512  # one tile instead of thirteen
+    return processor
+
+
+@pytest.fixture(scope="session", params=["smolvlm", "qwen3_vl", "qwen3_5_think_training", "keep-reasoning"])
+def processor(request, qwen, smolvlm):
+    return smolvlm if request.param == "smolvlm" else load_processor(qwen, request.param)

@@ -1,0 +1,48 @@
+import math
+
+import pytest
+import transformers
+from trl import SFTConfig, SFTTrainer
+
+from tests.support.synthetic import NAME
+from tests.trainers.models import SMOLVLM, trained_texts
+from tests.training.recipes import examples, run_shell
+from webtraj.training.collator import Collator
+from webtraj.training.dataset import training_dataset
+from webtraj.training.plan import plan_samples
+from webtraj.training.processors import template_file
+
+BRIEF = {"max_steps": 3, "use_cpu": True, "bf16": False, "report_to": "none", "save_strategy": "no"}
+
+
+def test_sft_trainer_runs_smolvlm_on_the_trained_steps(workplace, smolvlm):
+    trainer = SFTTrainer(
+        model=transformers.AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32"),
+        args=SFTConfig(str(workplace / "out"), max_length=None, per_device_train_batch_size=1, **BRIEF),
+        processing_class=smolvlm,
+        train_dataset=training_dataset(plan_samples(workplace / NAME, "operation")),
+        data_collator=Collator(smolvlm),
+    )
+    trainer.model.model.vision_model.requires_grad_(False)
+    batch = next(iter(trainer.get_train_dataloader()))
+    click, answer = trained_texts(smolvlm.tokenizer, batch["input_ids"][0], batch["labels"][0])
+    assert '"x": 1' in click
+    assert "<answer>" in answer
+    result = trainer.train()
+    assert result.global_step == 3
+    assert 0 < result.training_loss < math.inf
+
+
+def test_the_manuals_recipe(workplace, monkeypatch):
+    monkeypatch.chdir(workplace)
+    monkeypatch.setattr("trl.SFTConfig", lambda *given, **named: SFTConfig(*given, **named, **BRIEF))
+    names = {}
+    exec(examples("TRL and transformers", "python")[0], names)
+    assert names["trainer"].state.global_step == 3
+    assert names["trainer"].evaluate()["eval_loss"] == pytest.approx(12.4, abs=0.5)  # of random weights
+    saved = (workplace / "trained/chat_template.jinja").read_text()
+    assert saved == template_file("qwen3_5_think_training").read_text()
+
+
+def test_the_manuals_show(workplace):
+    assert "Trained steps: 0, 2." in run_shell(examples("Training", "sh")[0], workplace)

@@ -1,0 +1,156 @@
+import base64
+import io
+import json
+import re
+import tarfile
+
+import datasets
+import pytest
+import webdataset
+from PIL import Image
+
+from hf_loader import load_dataset
+from tests.support import rows as make
+from webtraj.storage.source import open_source
+from webtraj.training.export import export
+from webtraj.training.shape import Shape
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def members_of(folder):
+    members = {}
+    for path in folder.glob("*.tar"):
+        with tarfile.open(path) as tar:
+            members |= {member.name: tar.extractfile(member).read() for member in tar}
+    return members
+
+
+def loader_rows(folder):
+    source = open_source(folder)
+    for row in load_dataset(folder, split="train").remove_columns("images"):
+        images = [source.screenshots.read(image) for image in source.row(row["id"]).images]
+        yield row | {"images": images, "source_steps": list(range(row["num_steps"]))}
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    for module in ("parquet", "webdataset"):
+        monkeypatch.setattr(f"webtraj.training.formats.{module}.SHARD_BYTES", 60_000)
+
+
+def test_ms_swift_has_the_rows_text_and_only_the_needed_images(dataset, tmp_path):
+    export(dataset.folder, tmp_path, "ms-swift", shape=Shape(drop=["operation/0"], validation=0.3))
+    source, members = open_source(dataset.folder), members_of(dataset.folder)
+    records = read_jsonl(tmp_path / "train.jsonl") + read_jsonl(tmp_path / "validation.jsonl")
+    assert sorted(record["id"] for record in records) == sorted(set(dataset.row_ids()) - {"operation/0"})
+    for record in records:
+        row = source.row(record["id"])
+        assert record["channel"] == row.source
+        assert record["images"] == row.images[: len(record["images"])]
+        for written, message in zip(record["messages"], row.messages, strict=False):
+            assert written["content"] == "".join(part.text or "<image>" for part in message.content)
+            assert (written["role"], written.get("loss")) == (message.role, message.loss)
+    files = {path.relative_to(tmp_path).as_posix(): path.read_bytes() for path in tmp_path.rglob("*.png")}
+    assert files == {image: members[image] for record in records for image in record["images"]}
+    assert read_jsonl(tmp_path / "train.jsonl")[0]["images"]
+
+
+def test_parquet_is_the_loaders_rows(dataset, tmp_path, small_shards):
+    export(dataset.folder, tmp_path, "parquet")
+    assert len(list(tmp_path.glob("data/operation/*.parquet"))) > 1
+    stock = datasets.load_dataset(str(tmp_path), split="train")
+    rows = stock.cast_column("images", datasets.List(datasets.Image(decode=False)))
+    assert [row | {"images": [cell["bytes"] for cell in row["images"]]} for row in rows] == list(
+        loader_rows(dataset.folder)
+    )
+
+
+def test_parquet_has_each_config_and_split(dataset, tmp_path):
+    report = export(dataset.folder, tmp_path, "parquet", shape=Shape(validation=0.4)).report
+    for config in ("search", "hybrid"):
+        expected = {split: configs[config].samples for split, configs in report.splits.items() if config in configs}
+        assert datasets.load_dataset(str(tmp_path), config).num_rows == expected
+
+
+def test_a_webdataset_sample_is_one_row(dataset, tmp_path, small_shards):
+    export(dataset.folder, tmp_path, "webdataset")
+    shards = sorted(map(str, tmp_path.glob("train-*.tar")))
+    assert len(shards) > 1
+    samples = list(webdataset.WebDataset(shards, shardshuffle=False))
+    rows = [json.loads(sample["json"]) for sample in samples]
+    found = [
+        row | {"images": [sample[name] for name in row["images"]]} for row, sample in zip(rows, samples, strict=True)
+    ]
+    assert found == list(loader_rows(dataset.folder))
+    assert len({sample["__key__"] for sample in samples}) == len(samples)
+
+
+def parse_as_the_model_card_says(text):
+    name, body = re.search(r"<function=([^>\s]+)>(.*?)</function>", text, re.S).groups()
+    return name, dict(re.findall(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", body, re.S))
+
+
+def test_gui4b_trains_each_step_that_has_an_equivalent(dataset, tmp_path):
+    (tmp_path / "prompt.md").write_text("You operate a browser.")
+    (tmp_path / "tools.json").write_text('[{"name": "click"}]')
+    files = {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
+    report = export(dataset.folder, tmp_path / "out", "gui4b", **files).report
+    truth = {(step.row, step.step): step for step in dataset.steps if step.loss}
+    records = read_jsonl(tmp_path / "out/train.jsonl")
+    for record, row in zip(records, load_dataset(tmp_path / "out", split="train"), strict=True):
+        step, messages = truth.pop((record["id"], *record["source_steps"])), record["messages"]
+        name, arguments = parse_as_the_model_card_says(messages[-1]["content"])
+        assert name == {"answer": "finished"}.get(step.action, step.action)
+        assert [int(arguments[key]) for key in ("x", "y", "x2", "y2") if key in arguments] == sum(step.points, [])  # noqa: RUF017
+        assert (messages[0]["content"], record["tools"]) == ("You operate a browser.", [{"name": "click"}])
+        assert {message["role"] for message in messages[3::2]} <= {"tool"}
+        assert [each["loss"] for each in row["steps"]] == [0] * (row["num_steps"] - 1) + [1]
+        assert row["steps"][-1]["points"] == step.points
+        assert [image.info["member"] for image in row["images"]] == [step.image]
+        assert row["steps"][-1]["image"] == 0
+    assert all(step.side == "S" or step.action in ("switch", "answer") for step in truth.values())
+    assert sum(dropped.steps for dropped in report.dropped if "no equivalent" in dropped.reason) == len(truth)
+
+
+@pytest.mark.parametrize("kind", ["ms-swift", "parquet", "webdataset"])
+def test_odd_names_and_embedded_images(tmp_path, kind):
+    jpeg = io.BytesIO()
+    Image.new("RGB", (5, 4)).save(jpeg, "JPEG")
+    references = [
+        "train.jsonl",
+        "images/A b?.png",
+        f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}",
+    ]
+    row = {"messages": [make.user([make.text("Look."), *map(make.image, references)]), make.answer()]}
+    folder, out = tmp_path / "数据 [1]", tmp_path / "出 口"
+    make.write_jsonl(folder / "my rows [2]?.jsonl", [row])
+    make.write_tar(folder / "images.tar", {name: make.png(name) for name in references[:2]})
+    export(folder, out, kind)
+    if kind == "webdataset":
+        assert list(members_of(out)) == ["00000000.0.png", "00000000.1.png", "00000000.2.jpeg", "00000000.json"]
+    else:
+        load = datasets.load_dataset if kind == "parquet" else load_dataset
+        images = load(str(out), split="train")[0]["images"]
+        assert [image.info.get("member") for image in images] == [*references[:2], None]
+
+
+def test_other_spellings_keep_their_calls_and_reasoning(tmp_path):
+    call = {"type": "function", "function": {"name": "weather", "arguments": {"city": "Seoul"}}}
+    messages = [
+        {"role": "user", "content": "Rain?"},
+        {"role": "assistant", "content": None, "reasoning_content": "Ask.", "tool_calls": [call], "loss": False},
+        {"role": "tool_response", "content": "No <image> here."},
+        {"role": "tool_call", "content": json.dumps(call["function"])},
+    ]
+    make.write_jsonl(tmp_path / "rows.jsonl", [{"messages": messages, "tools": '[{"name": "weather"}]'}])
+    export(tmp_path / "rows.jsonl", tmp_path / "out", "ms-swift")
+    [record] = read_jsonl(tmp_path / "out/train.jsonl")
+    assert record["tools"] == [{"name": "weather"}]
+    assert record["messages"][1:] == [
+        {"role": "assistant", "content": "<think>\nAsk.\n</think>\n\n", "tool_calls": [call], "loss": 0},
+        {"role": "tool", "content": "No <\u200bimage> here."},
+        {"role": "assistant", "content": "", "tool_calls": [call], "loss": 1},
+    ]
