@@ -14,9 +14,8 @@ from webtraj.errors import DataError
 from webtraj.parallel import parallel_map, progress_bar
 from webtraj.pictures.decode import decode_image
 from webtraj.records.model import Row
-from webtraj.storage.screenshots import Screenshots, is_data_uri
+from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.source import Source
-from webtraj.storage.tars import find_tars
 
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
@@ -43,18 +42,18 @@ def image_uses(row: Row) -> list[ImageUse]:
 def screenshot_findings(source: Source, uses: list[ImageUse]) -> Iterator[Finding]:
     if not uses:
         return
-    for tar in find_tars(Path(source.root)):  # before the workers start, so that they inherit the indexes
+    for tar in source.screenshots.tars():  # before the workers start, so that they inherit the indexes
         source.screenshots.index(tar)
     batches = [uses[start : start + _BATCH] for start in range(0, len(uses), _BATCH)]
     with progress_bar("Checking screenshots", len(batches), "batch") as bar:
-        for findings in parallel_map(partial(check_images, source), batches):
+        for findings in parallel_map(partial(check_images, source), batches, 1 if source.is_remote else None):
             yield from findings
             bar.update()
 
 
 def check_images(source: Source, uses: list[ImageUse]) -> list[Finding]:
     with ExitStack() as stack:
-        inspector = _Inspector(source.screenshots, stack)
+        inspector = _Inspector(source, stack)
         problems = {name: inspector.problem(name) for name in dict.fromkeys(use.reference for use in uses)}
     return [finding(found[0], use.row, use.step, found[1]) for use in uses if (found := problems[use.reference])]
 
@@ -62,14 +61,14 @@ def check_images(source: Source, uses: list[ImageUse]) -> list[Finding]:
 class _Inspector:
     """Keeps the latest file open, since neighbouring screenshots lie in the same tar."""
 
-    def __init__(self, screenshots: Screenshots, stack: ExitStack) -> None:
-        self.screenshots, self.stack = screenshots, stack
+    def __init__(self, source: Source, stack: ExitStack) -> None:
+        self.screenshots, self.is_remote, self.stack = source.screenshots, source.is_remote, stack
         self.open: dict[Path, BinaryIO] = {}
 
     def problem(self, reference: str) -> tuple[str, str] | None:
         """The check that the screenshot fails, and why."""
         try:
-            if not is_data_uri(reference) and self._is_whole_png(reference):
+            if not is_data_uri(reference) and self._seems_sound(reference):
                 return None
         except (DataError, OSError) as error:
             return "missing_screenshot", str(error)
@@ -79,8 +78,10 @@ class _Inspector:
             return "broken_screenshot", str(error)
         return None
 
-    def _is_whole_png(self, reference: str) -> bool:
+    def _seems_sound(self, reference: str) -> bool:
         location = self.screenshots.locate(reference)
+        if self.is_remote:  # looking inside would take a request for each screenshot
+            return True
         if location.path not in self.open:
             self.stack.close()
             self.open = {location.path: self.stack.enter_context(location.path.open("rb", buffering=0))}

@@ -29,6 +29,11 @@ Losses = dict[int, dict[int, int]]  # row number: step: flag
 
 def write_corrected(source: Source, plan: Plan, out: Path) -> None:
     """`out` appears whole or not at all."""
+    if source.is_remote:
+        raise DataError(
+            f"{source.name} is on the Hub, and a corrected copy links to tars on disk. "
+            "Download it and name that folder: the verdicts hold there too."
+        )
     root, target = Path(source.root), out.resolve()
     if target == root or any(target.is_relative_to((root / name).resolve()) for name in ("data", "images")):
         raise DataError(f"{out} is part of the source dataset, which is never overwritten. Name a new folder.")

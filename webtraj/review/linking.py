@@ -8,14 +8,13 @@ from pathlib import Path
 from webtraj.errors import DataError
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.source import Source
-from webtraj.storage.tars import find_tars
 
 _NOT_PICTURES = (".json", ".jsonl", ".md", ".parquet", ".txt", ".yaml")
 
 
 def link_screenshots(source: Source, folder: Path) -> None:
     root = Path(source.root)
-    tars = find_tars(root)
+    tars = source.screenshots.tars()
     for path in [*tars, *([root / "images"] if (root / "images").is_dir() else [])]:
         _link(path.resolve(), folder / path.relative_to(root))
     if _may_have_loose_pictures(root, tars):

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from tests.support.rows import write_jsonl
+from tests.support.verdicts import give, review_sample
+from webtraj.catalog.filters import Filter
+from webtraj.errors import DataError
+from webtraj.review.exchange import Imported, import_verdicts
+from webtraj.review.opinions import people_opinions
+from webtraj.review.report import build_report
+from webtraj.review.store import VerdictStore
+
+LINE = {"row": "search/0", "step": 0, "reviewer": "a", "should_train": False}
+
+
+def test_an_export_round_trips_whole(catalog, cli, tmp_path, monkeypatch):
+    first, *_ = review_sample(catalog, 15, lambda _: True)
+    give(catalog, first.row, first.step, None, undoes=first.id)
+    give(catalog, "hybrid/1", 0, None, "b", note="看不清\n=1+1")
+    data, log, report = catalog.source.root, VerdictStore().log(), build_report(catalog)
+    cli("review", "export", data, tmp_path / "all.jsonl")
+    assert "already exists" in cli("review", "export", data, tmp_path / "all.jsonl", code=2).stderr
+    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "elsewhere"))
+    assert "17 new, 0 already" in cli("review", "import", data, tmp_path / "all.jsonl").stdout
+    assert import_verdicts(catalog, tmp_path / "all.jsonl") == Imported(0, 17)
+    assert (VerdictStore().log(), build_report(catalog)) == (log, report)
+    assert cli("review", "export", data).stdout == (tmp_path / "all.jsonl").read_text("utf-8")
+
+
+def test_plain_lines_import_once_and_the_last_one_stands(catalog, tmp_path):
+    path = write_jsonl(tmp_path / "v.jsonl", [LINE, LINE | {"should_train": True}, LINE])
+    assert import_verdicts(catalog, path) == Imported(3, 0)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert import_verdicts(catalog, path) == Imported(0, 3)
+    assert [opinion.should_train for opinion in people_opinions(catalog)] == [False]
+
+
+def test_plain_lines_enter_estimates_only_when_vouched_for(catalog, tmp_path):
+    path = write_jsonl(tmp_path / "v.jsonl", [LINE])
+    import_verdicts(catalog, path)
+    assert build_report(catalog).total is None
+    with pytest.raises(DataError, match="not in the part side=O"):
+        import_verdicts(catalog, path, Filter(side="O"))
+    import_verdicts(catalog, path, Filter())
+    assert build_report(catalog).total.rate == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *(json.dumps(LINE | {"row": row}) for row in ("search/9999", "other/0", "0")),
+        *(json.dumps(LINE | {"step": step}) for step in (-1, 9999, 1.5, 10**30)),
+        json.dumps(LINE | {"should_train": "maybe"}),
+        json.dumps(LINE | {"reviewer": " "}),
+        json.dumps(LINE | {"key": "of-another-dataset"}),
+        json.dumps(LINE | {"note": "\ud800"}),
+        '{"row": "search/0", "step": 0, "reviewer": "a"}',
+        '{"row": "search/0", "st',
+    ],
+)
+def test_a_bad_file_imports_nothing(catalog, tmp_path, bad):
+    (tmp_path / "v.jsonl").write_text(f"{json.dumps(LINE)}\n\n{bad}\n")
+    with pytest.raises(DataError, match=r"v\.jsonl, line 3: .*Nothing was imported"):
+        import_verdicts(catalog, tmp_path / "v.jsonl")
+    assert VerdictStore().log() == []

@@ -1,0 +1,79 @@
+"""The Findings page, and the evidence and verdicts in the replay to which it leads."""
+
+import io
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.rows import answer, call, operation_row, png, search_row, write_jsonl, write_tar
+from tests.support.viewer import running_viewer
+from webtraj.review.store import VerdictStore, not_undone
+
+QUERY = "<b>kingdom</b> ![destroyed](http://127.0.0.1/x) huns 454"
+
+
+@pytest.fixture(scope="module")
+def flawed(tmp_path_factory):
+    folder, changed = tmp_path_factory.mktemp("flawed"), io.BytesIO()
+    searches = [call("search", query=[query]) for query in (QUERY, "other", f"{QUERY} 453")]
+    many = [call("search", 0, query=[f"q{number}"]) for number in range(60)]
+    clicks = operation_row(*[call("click", x=500, y=500)] * 2, answer(), task="Click.")
+    write_jsonl(folder / "rows.jsonl", [search_row(*searches), clicks, search_row(*many, answer(), task="Many.")])
+    picture = Image.new("RGB", (64, 36), "white")
+    picture.paste("red", (32, 0, 64, 18))
+    picture.save(changed, "PNG")
+    write_tar(
+        folder / "images.tar", {f"images/a/{n}.png": it for n, it in enumerate([png(), png(), changed.getvalue()])}
+    )
+    with running_viewer(folder) as viewer:
+        yield viewer
+
+
+def test_a_finding_opens_at_its_step_with_its_evidence(page, flawed):
+    page.goto(f"{flawed.url}/findings")
+    expect(page.get_by_test_id("finding")).to_contain_text(QUERY)
+    page.get_by_role("link", name="rows/0 step 2").click()
+    evidence = page.get_by_test_id("evidence")
+    expect(evidence).to_contain_text("recomputedThe repeat rule fires")
+    expect(evidence).to_contain_text("Jaccard 0.91")
+    expect(evidence).to_contain_text(QUERY)
+    expect(evidence.locator("ins")).to_have_text("453")
+    evidence.get_by_role("link", name="rows/0 step 0").click()
+    expect(page.get_by_test_id("position")).to_contain_text("step 0")
+
+
+def test_findings_are_paged_and_become_a_queue(page, flawed):
+    page.goto(f"{flawed.url}/findings?check=masked_unexplained")
+    expect(page.get_by_test_id("finding")).to_have_count(50)
+    page.get_by_role("button", name="Next page").click()
+    expect(page.get_by_test_id("finding")).to_have_count(10)
+    page.get_by_role("link", name="Review these steps").click()
+    page.get_by_label("Your name").fill("queue")
+    page.keyboard.press("Enter")
+    expect(page.get_by_test_id("progress")).to_have_text("0 of 60")
+
+
+def test_the_changed_region_is_outlined(page, flawed):
+    page.goto(f"{flawed.url}/?row=rows/1&step=0")
+    expect(page.get_by_test_id("evidence")).to_contain_text("No pixel changed")
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_test_id("evidence")).to_contain_text("hintThe very same action was taken at rows/1 step 0.")
+    expect(page.get_by_test_id("evidence")).to_contain_text("25.0% of the pixels changed")
+    boxes = page.get_by_test_id("changed").all()
+    assert [[box.get_attribute(it) for it in ("x", "width", "height")] for box in boxes] == [["32", "32", "18"]] * 2
+
+
+def test_quick_verdicts_in_the_replay_land_on_their_steps(page, flawed):
+    page.goto(f"{flawed.url}/?row=rows/2&step=0")
+    expect(page.get_by_test_id("verdicts")).to_contain_text("No verdict")
+    page.keyboard.press("1")
+    page.get_by_label("Your name").fill("replay")
+    page.keyboard.press("Enter")
+    expect(page.get_by_test_id("verdicts")).to_have_text("replay: train")
+    page.keyboard.type("j2j1" * 15 + "3z")
+    expect(page.get_by_test_id("saving")).to_have_text("All saved")
+    page.reload()
+    expect(page.get_by_test_id("verdicts")).to_have_text("replay: train")
+    verdicts = [it for it in not_undone(VerdictStore().log()) if it.reviewer == "replay"]
+    assert [(it.step, it.should_train, it.origin) for it in verdicts] == [(n, n % 2 == 0, "replay") for n in range(31)]
