@@ -15,7 +15,11 @@ _PAGE_SIZE = 50
 def show() -> None:
     findings = _findings()
     groups = by_check(findings)
+    quiet = "Nothing found by: " + ", ".join(name for name in CHECKS if name not in groups)
     st.subheader(totals_line(findings), anchor=False)
+    if not groups:
+        st.caption(quiet)
+        return
     names, listing = st.columns([1, 3], gap="medium")
     with names:
         chosen = st.radio(
@@ -25,10 +29,9 @@ def show() -> None:
             key="check",
             bind="query-params",
         )
-        st.caption("Nothing found by: " + ", ".join(name for name in CHECKS if name not in groups))
-    if chosen:
-        with listing:
-            _show_group(chosen, groups[chosen])
+        st.caption(quiet)
+    with listing:
+        _show_group(chosen, groups[chosen])
 
 
 def _findings() -> list[Finding]:
