@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
 
 from webtraj.catalog.filters import Filter
-from webtraj.catalog.results import Sort, find
+from webtraj.catalog.results import SHEET_CLICKS, Sort, find
 from webtraj.catalog.tables import open_catalog
 from webtraj.errors import DataError, NotFoundError
 from webtraj.pictures.decode import decode_image
@@ -15,7 +15,6 @@ from webtraj.pictures.marks import cropped, marked
 from webtraj.records.model import Row
 from webtraj.storage.source import Data, Source
 
-SHEET_CLICKS = 48
 CROP_PIXELS = 200
 _COLUMNS = 8
 _CAPTION, _BORDER, _GAP = 20, 3, 6

@@ -24,14 +24,14 @@ TIME_TO_PAINT = """async ([watched, control, value]) => {
   const [element, start] = [document.querySelector(control), performance.now()];
   if (value == null) element.click();
   else (element.value = value), element.dispatchEvent(new Event("change"));
-  await changed;
+  await Promise.race([changed, new Promise((_, fail) => setTimeout(fail, 30000, `${control} changed nothing`))]);
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return (performance.now() - start) / 1000;
 }"""
 CHANGES = {
     "Filter": [("Mask", "true"), ("Switch", "false"), ("Position", "3"), ("Mask", "false"), ("Position", "7")],
     "Sort": [("Sort", sort) for sort in ("longest", "shortest", "most_masked", "task", "shuffled")],
-    "Turn a page": [("Next page", None)] * 5,
+    "Turn a page": [("Next page", None), ("Previous page", None)] * 3,
 }
 FIRST_PAGES = {"overview": ".wt-card", "browse": '[data-testid="entry"]'}
 
@@ -85,16 +85,19 @@ def _first_page(browser, launch, path, selector):
 def _changes(browser, data):
     """Each runs with the peak memory of a viewer that has also searched."""
     seconds = {}
-    with running_viewer(data) as viewer, watched_page(browser) as page:
-        with peak_memory(psutil.Process(viewer.process.pid)) as peak:
-            page.goto(f"{viewer.url}/browse?text=the")
-            page.wait_for_selector('[aria-busy="false"]', timeout=600_000)
-            for view in ("episodes", "steps"):
-                for work, changes in CHANGES.items():
-                    page.goto(f"{viewer.url}/browse?view={view}")
-                    page.wait_for_selector('[data-testid="entry"]')
-                    controls = [(f'[aria-label="{label}"]', value) for label, value in changes]
-                    seconds[f"{work} ({view})"] = _median(page, '[data-testid="results"]', controls).seconds
+    with (
+        running_viewer(data) as viewer,
+        watched_page(browser) as page,
+        peak_memory(psutil.Process(viewer.process.pid)) as peak,
+    ):
+        page.goto(f"{viewer.url}/browse?text=the")
+        page.wait_for_selector('[aria-busy="false"]', timeout=600_000)
+        for view in ("episodes", "steps"):
+            for work, changes in CHANGES.items():
+                page.goto(f"{viewer.url}/browse?view={view}")
+                page.wait_for_selector('[data-testid="entry"]')
+                controls = [(f'[aria-label="{label}"]', value) for label, value in changes]
+                seconds[f"{work} ({view})"] = _median(page, '[data-testid="results"]', controls).seconds
     return {work: Run(value, peak()) for work, value in seconds.items()}
 
 

@@ -89,7 +89,7 @@ def _terms(catalog):
         "a common word": words[0].upper(),
         "a rare word": words[-1].upper(),
         "an absent phrase": "Nowhere in this text",
-        **{"a common Chinese word": word for word in chinese},
+        **({"a common Chinese word": chinese[0]} if chinese else {}),
         "an absent Korean word": "없는낱말",
     }
 

@@ -14,9 +14,8 @@ from viewer.data import catalog_build, current_row, current_source
 from viewer.web import route
 from webtraj.catalog.entries import Entry, entries_of
 from webtraj.catalog.filters import Filter
-from webtraj.catalog.results import Result, Sort, Unit, find, find_first
+from webtraj.catalog.results import SHEET_CLICKS, Result, Sort, Unit, find, find_first
 from webtraj.catalog.tables import Catalog
-from webtraj.sheets import SHEET_CLICKS, click_crop
 
 PAGE_SIZE = 50
 
@@ -109,6 +108,8 @@ def matches(asked: MatchQuery) -> Matches:
 
 
 def crop(asked: Place) -> Response:
+    from webtraj.sheets import click_crop
+
     picture = io.BytesIO()
     click_crop(current_source(), current_row(asked.row), asked.step).save(picture, "JPEG", quality=90, subsampling=0)
     return Response(picture.getvalue(), headers={"Cache-Control": "no-cache"}, media_type="image/jpeg")

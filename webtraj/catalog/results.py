@@ -12,6 +12,7 @@ from webtraj.catalog.tables import Catalog
 Unit = Literal["episodes", "steps"]
 Sort = Literal["dataset", "longest", "shortest", "most_masked", "most_switches", "task", "shuffled"]
 
+SHEET_CLICKS = 48  # on a page of the contact sheet
 _PREVIEW_STEPS = (4_000, 40_000)  # how far each try looks
 
 
