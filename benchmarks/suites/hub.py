@@ -71,7 +71,7 @@ def _by_ranges(data: Path, traffic: Traffic) -> Iterator[Result]:
 
 @cache
 def _hub() -> Hub:
-    return Hub(DELAY)
+    return Hub(DELAY, page=1000)
 
 
 def _start(data: Path) -> str:

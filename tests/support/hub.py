@@ -19,7 +19,6 @@ from urllib.parse import parse_qs, quote, unquote, urlsplit
 from huggingface_hub import constants
 
 REPO = "owner/name"
-PAGE = 3  # entries of a listing
 
 
 @dataclass
@@ -43,8 +42,8 @@ class Fault:
 
 
 class Hub:
-    def __init__(self, delay=0.0, large_bytes=100_000):
-        self.delay, self.large_bytes = delay, large_bytes
+    def __init__(self, delay=0.0, large_bytes=100_000, page=3):
+        self.delay, self.large_bytes, self.page = delay, large_bytes, page
         self.commits, self.refs, self.requests, self.faults = {}, {}, [], deque()
         self.token, self.gated, self.ignores_range, self.signature = None, False, False, "first"
         self.lock = threading.Lock()
@@ -152,13 +151,10 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def _list(self, commit, query):
-        start, entries = (
-            int(query.get("cursor", [0])[0]),
-            [entry for _, entry in self.server.hub.commits[commit].values()],
-        )
-        more = f"{self.server.hub.url}{urlsplit(self.path).path}?recursive=true&cursor={start + PAGE}"
-        link = {"Link": f'<{more}>; rel="next"'} if start + PAGE < len(entries) else {}
-        self._json(entries[start : start + PAGE], link)
+        hub, start = self.server.hub, int(query.get("cursor", [0])[0])
+        entries, stop = [entry for _, entry in hub.commits[commit].values()], start + hub.page
+        more = f"{hub.url}{urlsplit(self.path).path}?recursive=true&cursor={stop}"
+        self._json(entries[start:stop], {"Link": f'<{more}>; rel="next"'} if stop < len(entries) else {})
 
     def _resolve(self, commit, name):
         hub = self.server.hub

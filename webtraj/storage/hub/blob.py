@@ -60,7 +60,7 @@ class Blob(Struct, frozen=True, array_like=True):
                 yield from self._pieces(start, min(start + length, stop))
                 start, length = start + length, 8 * length
 
-        return io.BufferedReader(_Reader(pieces(start, first_request or self.size)), 1 << 18)
+        return io.BufferedReader(_Reader(pieces(start, first_request or self.size)))
 
     def download(self) -> Path:
         """Once, however many processes ask. Carries on from where an earlier download was interrupted."""
