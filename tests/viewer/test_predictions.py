@@ -1,0 +1,29 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.model_server import ask, calls, judges
+from tests.support.viewer import running_viewer
+from webtraj.catalog.tables import open_catalog
+from webtraj.models.judging import Judge
+from webtraj.models.predicting import OwnPolicy
+
+MARKUP = "<b>Bold</b> ![a](a.png)"
+
+
+def test_the_replay_shows_a_prediction_beside_the_recording_and_a_verdict(page, dataset, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path))
+    catalog = open_catalog(dataset.folder, "operation")
+    ask(OwnPolicy(catalog, "policy"), calls("click", MARKUP, x=250, y=750), concurrency=4)
+    ask(Judge(catalog, "critic"), judges(on_target=False, reason=MARKUP), concurrency=4)
+    step = next(it for it in dataset.steps_of("operation") if it.action == "click" and it.loss)
+    with running_viewer(dataset.folder) as viewer:
+        page.goto(f"{viewer.url}/?row={step.row}&step={step.step}")
+        expect(page.get_by_test_id("prediction")).to_contain_text(MARKUP)
+        expect(page.get_by_test_id("prediction")).to_contain_text("Same action")
+        expect(page.get_by_test_id("judgement")).to_contain_text("Would mask, unlike the flag")
+        expect(page.get_by_test_id("judgement")).to_contain_text(MARKUP)
+        expect(page.get_by_text("model-labelled")).to_be_visible()
+        expect(page.get_by_test_id("marker")).to_have_count(1)
+        screen, mark = (page.get_by_test_id(name).bounding_box() for name in ("screenshot", "predicted-marker"))
+        assert mark["x"] + mark["width"] / 2 == pytest.approx(screen["x"] + screen["width"] * 0.25, abs=2)
+        assert mark["y"] + mark["height"] / 2 == pytest.approx(screen["y"] + screen["height"] * 0.75, abs=2)

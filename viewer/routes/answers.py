@@ -1,0 +1,38 @@
+"""What served models said about a step."""
+
+from msgspec import Struct
+
+from viewer.data import current_row
+from viewer.routes.evidence import StepQuery
+from viewer.web import route
+from webtraj.models.answers import Answer, Asker
+from webtraj.models.disagreements import answers_on
+from webtraj.models.store import Stored
+from webtraj.records.model import Step
+from webtraj.records.points import to_pixels
+
+
+class ShownAnswer(Struct):
+    asker: Asker
+    answer: Answer
+    agrees: bool | None = None  # a verdict with the flag, or a prediction with the recording
+    should_train: bool | None = None
+    points: list[tuple[float, float]] = []  # as shares of the screenshot's width and height
+
+
+def answers(query: StepQuery) -> list[ShownAnswer]:
+    row = current_row(query.row)
+    return [_shown(stored, row.steps[query.step]) for stored in answers_on(row, query.step)]
+
+
+def _shown(stored: Stored, step: Step) -> ShownAnswer:
+    shown = ShownAnswer(stored.asker, stored.answer)
+    if judgement := stored.answer.judgement:
+        shown.should_train, shown.agrees = judgement.should_train, judgement.should_train == bool(step.loss)
+    if prediction := stored.answer.prediction:
+        shown.agrees = prediction.agrees(bool(step.points))
+        shown.points = [to_pixels(point, (1, 1)) for point in prediction.points]
+    return shown
+
+
+ROUTES = [route("/answers", StepQuery, answers)]
