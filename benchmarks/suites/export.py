@@ -56,7 +56,8 @@ def _stock(data: Path) -> Callable[[], object]:
         subprocess.run(["tar", "xf", data / f"{CONFIG}_images.tar", "-C", folder], check=True)
         features = datasets.Features(messages=datasets.Value("string"), images=datasets.List(datasets.Image()))
         table = datasets.Dataset.from_list(list(rows()), features).with_format("arrow")
-        table = table.map(embed_table_storage, batched=True, batch_size=8, num_proc=os.cpu_count())
+        batches = {"batched": True, "batch_size": 4, "writer_batch_size": 4, "num_proc": os.cpu_count()}
+        table = table.map(embed_table_storage, cache_file_name=str(folder / "embedded.arrow"), **batches)
         table.to_parquet(folder / "out.parquet")
 
     return work

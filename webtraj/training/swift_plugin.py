@@ -30,12 +30,12 @@ def register_ms_swift(plan: Plan, name: str = "webtraj") -> None:
             return dataset.to_iterable_dataset() if self.streaming else dataset
 
         def post_process(self, dataset: Any, *, split_dataset_ratio: float = 0, **options: Any) -> Any:
-            if split_dataset_ratio:
+            if 0 < split_dataset_ratio < 1:  # 1 is how ms-swift loads a --val_dataset
                 raise DataError(
                     "--split_dataset_ratio splits by row, and an episode's rows quote each other. "
                     f"Give the plan a Shape(validation=...), and pass --val_dataset {name}:validation."
                 )
-            return super().post_process(dataset, **options)
+            return super().post_process(dataset, split_dataset_ratio=split_dataset_ratio, **options)
 
     register_dataset(DatasetMeta(name, name, dataset_name=name, loader=Loader), exist_ok=True)
     Template._load_image = staticmethod(_load_screenshot)

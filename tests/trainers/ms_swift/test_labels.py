@@ -31,10 +31,7 @@ def template(request, qwen):
 
 def labelled(template, row):
     encoded = template.encode(row)
-    if template.template_meta.template_type == "idefics3" and row["images"]:
-        # ms-swift lines labels up with screenshots by the image token of the 8B model, which SmolVLM lacks.
-        assert encoded["pixel_values"].shape[1] == len(row["images"])
-        encoded = template.encode(row | {"images": []})
+    assert (encoded.get("pixel_values") is not None) == bool(row["images"])
     texts = trained_texts(template.tokenizer, encoded["input_ids"], encoded["labels"])
     assert all(text.rstrip().endswith(("<|im_end|>", "<end_of_utterance>")) for text in texts)
     return [squeezed(re.sub(r"<\|im_end\|>|<end_of_utterance>", "", text)) for text in texts]

@@ -4,26 +4,34 @@ import pytest
 import transformers
 from trl import SFTConfig, SFTTrainer
 
+from hf_loader import load_dataset
 from tests.support.synthetic import NAME
 from tests.trainers.models import SMOLVLM, trained_texts
 from tests.training.recipes import examples, run_shell
 from webtraj.training.collator import Collator
 from webtraj.training.dataset import training_dataset
 from webtraj.training.plan import plan_samples
-from webtraj.training.processors import template_file
+from webtraj.training.processors import load_processor, template_file
 
 BRIEF = {"max_steps": 3, "use_cpu": True, "bf16": False, "report_to": "none", "save_strategy": "no"}
 
 
 def test_sft_trainer_runs_smolvlm_on_the_trained_steps(workplace, smolvlm):
+    model = transformers.AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32")
+    model.requires_grad_(False).model.text_model.layers[-1].requires_grad_(True)  # to be quick
     trainer = SFTTrainer(
-        model=transformers.AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32"),
-        args=SFTConfig(str(workplace / "out"), max_length=None, per_device_train_batch_size=1, **BRIEF),
+        model=model,
+        args=SFTConfig(
+            str(workplace / "out"),
+            max_length=None,
+            per_device_train_batch_size=1,
+            gradient_checkpointing=False,
+            **BRIEF,
+        ),
         processing_class=smolvlm,
         train_dataset=training_dataset(plan_samples(workplace / NAME, "operation")),
         data_collator=Collator(smolvlm),
     )
-    trainer.model.model.vision_model.requires_grad_(False)
     batch = next(iter(trainer.get_train_dataloader()))
     click, answer = trained_texts(smolvlm.tokenizer, batch["input_ids"][0], batch["labels"][0])
     assert '"x": 1' in click
@@ -31,6 +39,18 @@ def test_sft_trainer_runs_smolvlm_on_the_trained_steps(workplace, smolvlm):
     result = trainer.train()
     assert result.global_step == 3
     assert 0 < result.training_loss < math.inf
+
+
+def test_a_plain_trainer_takes_the_loaders_rows(workplace, qwen):
+    trainer = transformers.Trainer(
+        transformers.AutoModelForImageTextToText.from_pretrained(qwen),
+        transformers.TrainingArguments(
+            str(workplace / "out"), per_device_train_batch_size=1, remove_unused_columns=False, **BRIEF
+        ),
+        Collator(load_processor(qwen, "qwen3_vl")),
+        load_dataset(workplace / NAME, split="train"),
+    )
+    assert 0 < trainer.train().training_loss < math.inf
 
 
 def test_the_manuals_recipe(workplace, monkeypatch):

@@ -14,7 +14,7 @@ from webtraj.training.samples import Cut
 Result = TypeVar("Result")
 Advance = Callable[[int], object]  # is told of bytes written
 
-MAX_WORKERS = 4  # more would only add memory: the disk is the limit
+MAX_WORKERS = 3  # more would only add memory: the disk is the limit
 SHARD_BYTES = 256 << 20
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import datasets
@@ -10,16 +11,17 @@ import pyarrow as pa
 import pyarrow.parquet
 import yaml
 
+from webtraj.errors import DataError
 from webtraj.loading.arrow import record_batch
 from webtraj.loading.features import row_features
-from webtraj.storage.cells import Cell
 from webtraj.storage.source import ALL
 from webtraj.training.choosing import config_of
 from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, runs_of, write_batches
 from webtraj.training.images import read_image
 from webtraj.training.plan import Maker, Plan
 
-_ROW_GROUP_BYTES = 4 << 20  # small enough to stay in the processor's cache while it is copied
+_ROW_GROUP_BYTES = 4 << 20
+_MAX_ROW_BYTES = 1 << 30  # well within Arrow's 32-bit offsets
 _CARD = """---
 {metadata}---
 
@@ -54,6 +56,8 @@ def write_parquet(plan: Plan, splits: dict[str, list[Item]], folder: Path, advan
     for split, items in splits.items():
         configs = defaultdict(list)
         for item in items:
+            if item.size > _MAX_ROW_BYTES:
+                raise DataError(f"Row {item.cut.row} takes over 1 GB, too much for Parquet. Cut it with --keep-images.")
             configs[names[config_of(item.cut.row)]].append(item)
         for config, own in configs.items():
             (folder / "data" / config).mkdir(parents=True, exist_ok=True)
@@ -98,6 +102,9 @@ def _schema() -> pa.Schema:
 
 def _write_shard(batch: Batch) -> None:
     batch.maker.source.screenshots.expect(image for item in batch.items for image in item.images)
+    groups = runs_of(batch.items, _ROW_GROUP_BYTES)
+    # One buffer serves every group: getting fresh memory for each takes as long as all the rest.
+    buffer = memoryview(bytearray(max(sum(item.size for item in group) for group in groups)))
     with (
         pa.OSFile(str(batch.path), "wb") as file,
         pyarrow.parquet.ParquetWriter(
@@ -109,12 +116,25 @@ def _write_shard(batch: Batch) -> None:
             write_statistics=["id", "source", "side", "task_key", "num_steps", "num_masked", "num_switches"],
         ) as writer,
     ):
-        for group in runs_of(batch.items, _ROW_GROUP_BYTES):
-            writer.write_batch(_record_batch(batch.maker, group))
+        for group in groups:
+            writer.write_batch(_record_batch(batch.maker, group, buffer))
 
 
-def _record_batch(maker: Maker, items: list[Item]) -> pa.RecordBatch:
+def _record_batch(maker: Maker, items: list[Item], buffer: memoryview) -> pa.RecordBatch:
+    """Its images lie in `buffer`."""
     samples = list(maker.samples([item.cut for item in items]))
-    cells = [[Cell(bytes=read_image(maker.source, image), path=None) for image in each.images] for each in samples]
-    steps = pa.array([sample.source_steps for sample in samples], _schema().field("source_steps").type)
-    return pa.RecordBatch.from_arrays([*record_batch(samples, cells).columns, steps], schema=_schema())
+    ends = [0]
+    for image in (image for sample in samples for image in sample.images):
+        data = read_image(maker.source, image)
+        buffer[ends[-1] : ends[-1] + len(data)] = data
+        ends.append(ends[-1] + len(data))
+    count, kind = len(ends) - 1, _schema().field("images").type
+    contents = pa.Array.from_buffers(
+        pa.binary(), count, [None, pa.array(ends, pa.int32()).buffers()[1], pa.py_buffer(buffer)]
+    )
+    cells = pa.StructArray.from_arrays([contents, pa.nulls(count, pa.string())], fields=list(kind.value_type))
+    offsets = pa.array(list(accumulate((len(sample.images) for sample in samples), initial=0)), pa.int32())
+    others = record_batch(samples, [[] for _ in samples])
+    columns = dict(zip(others.schema.names, others.columns, strict=True))
+    columns["images"] = pa.ListArray.from_arrays(offsets, cells, kind)
+    return pa.record_batch(columns | {"source_steps": [sample.source_steps for sample in samples]}, _schema())
