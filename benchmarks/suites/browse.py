@@ -33,7 +33,7 @@ CHANGES = {
     "Sort": [("Sort", sort) for sort in ("longest", "shortest", "most_masked", "task", "shuffled")],
     "Turn a page": [("Next page", None), ("Previous page", None)] * 3,
 }
-FIRST_PAGES = {"overview": ".wt-card", "browse": '[data-testid="entry"]'}
+FIRST_PAGES = {"overview": ".wt-chart-card", "browse": '[data-testid="entry"]'}
 
 
 def run(data):

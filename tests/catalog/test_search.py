@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import rows as make
+from tests.support.hub import REPO, serving
 from webtraj.catalog import textindex
 from webtraj.catalog.filters import Filter, matching_steps
 from webtraj.catalog.tables import open_catalog
@@ -52,7 +53,9 @@ def jumble(request, tmp_path_factory):
     path.write_bytes("".join(WRITERS[request.param](row) + "\n" for row in rows).encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(textindex, "BLOCK_BYTES", 30_000)
-        yield open_catalog(path), steps
+        catalog = open_catalog(path)
+        assert len(textindex.row_texts(catalog.source.files[0]).block_steps) > 1
+    return catalog, steps
 
 
 @given(text=st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join))
@@ -116,3 +119,8 @@ def test_search_survives_a_damaged_or_unwritable_cache(tmp_path, monkeypatch):
     assert found(path, "text") == [0]
     monkeypatch.setenv("WEBTRAJ_CACHE", str(path / "under-a-file"))
     assert found(path, "long") == [0]
+
+
+def test_a_dataset_on_the_hub_is_searched_like_its_folder(dataset):
+    with serving(dataset.folder):
+        assert found(REPO, "가격") == found(dataset.folder, "가격") != []

@@ -19,7 +19,7 @@ from webtraj.records.observations import observation_in_history
 from webtraj.storage.cache import cached
 from webtraj.storage.datafile import Chunk, DataFile
 
-BLOCK_BYTES = 32 << 20
+BLOCK_BYTES = 32 << 20  # part of the stored format: a change needs a new SCHEMA_VERSION
 _SHORTEST_LOCATED = 24  # anything shorter takes less room as a copy
 _MAX_MISSES = 16  # in one row, since each miss reads the rest of it
 _PROBE_BYTES = 32

@@ -49,7 +49,7 @@ export function sheet(entries, match) {
 
 function table(kind, headings, entries, match, cells) {
   return h(
-    `.wt-table.wt-table-${kind}`,
+    `.wt-entries.wt-entries-${kind}`,
     h(".wt-line.wt-heading", headings.map((heading) => h("span.wt-label", heading))),
     entries.map((entry) => h("a.wt-line", link(entry, match), cells(entry))),
   );
@@ -64,9 +64,9 @@ function excerpt({ field, before, hit, after }, classes = "") {
 }
 
 function side(letter) {
-  return h(`span.wt-tag.wt-tag-${letter}`, letter);
+  return h(`span.wt-entry-tag.wt-entry-tag-${letter}`, letter);
 }
 
 function maskedTag() {
-  return h("span.wt-tag.wt-tag-masked", "MASKED");
+  return h("span.wt-entry-tag.wt-entry-tag-masked", "MASKED");
 }

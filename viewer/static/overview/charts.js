@@ -29,8 +29,8 @@ function chart(kind, bars, colour) {
     h(
       "a",
       { href, title: `${label}: ${title}`, style: `--share: ${value / most}`, "data-label": label },
-      h("span.wt-name", label),
-      h("span.wt-track", value > 0 && h("span.wt-fill"), h("span.wt-value", text)),
+      h("span.wt-chart-name", label),
+      h("span.wt-chart-track", value > 0 && h("span.wt-fill"), h("span.wt-value", text)),
     );
   return h(`.wt-chart.${kind}`, { style: `--colour: var(${colour})` }, bars.map(draw));
 }

@@ -58,7 +58,7 @@ function cards(overview) {
 }
 
 function card(title, caption, chart) {
-  return h("section.wt-card", { "aria-label": title }, h("strong", title), h(".wt-muted", caption), chart);
+  return h("section.wt-chart-card", { "aria-label": title }, h("strong", title), h(".wt-muted", caption), chart);
 }
 
 function link(where, view) {
