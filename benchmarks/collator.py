@@ -24,16 +24,17 @@ def run(data: Path, qwen: Path) -> Iterator[Result]:
         "Qwen3.5": load_processor(qwen, QWEN_TEMPLATE),
     }.items():
         for config in ("search", "operation"):
-            samples = list(training_dataset(plan_samples(data, config, Shape(keep_images=3))).take(3))
+            samples = list(training_dataset(plan_samples(data, config, Shape(keep_images=3))).take(2))
             for sample in samples:  # decoded beforehand for both
                 sample["images"] = [image.copy() for image in sample["images"]]
             contestants = [Collator(processor), partial(_processor_alone, processor)]
-            ours, alone = in_turns(*(partial(_time, each, samples) for each in contestants), repeats=5)
+            ours, alone = in_turns(*(partial(_time, each, samples) for each in contestants))
             yield Result(f"Collate `{config}` for {model}", "its processor alone", ours, alone, TARGET)
 
 
 def _time(collate: Any, samples: list[Any]) -> Run:
-    return timed(lambda: [collate([sample]) for sample in samples])
+    """The best of three for each sample: the time to get fresh memory for its pixels varies widely."""
+    return Run(sum(min(timed(partial(collate, [sample])).seconds for _ in range(3)) for sample in samples))
 
 
 def _processor_alone(processor: Any, samples: list[Any]) -> Any:

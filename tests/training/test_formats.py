@@ -11,6 +11,7 @@ from PIL import Image
 
 from hf_loader import load_dataset
 from tests.support import rows as make
+from tests.support.hub import REPO, serving
 from webtraj.storage.source import open_source
 from webtraj.training.export import export
 from webtraj.training.shape import Shape
@@ -86,6 +87,13 @@ def test_a_webdataset_sample_is_one_row(dataset, tmp_path, small_shards):
     ]
     assert found == list(loader_rows(dataset.folder))
     assert len({sample["__key__"] for sample in samples}) == len(samples)
+
+
+def test_a_dataset_on_the_hub_exports_the_same_shards(dataset, tmp_path):
+    export(dataset.folder, tmp_path / "local", "webdataset", "hybrid")
+    with serving(dataset.folder):
+        export(REPO, tmp_path / "remote", "webdataset", "hybrid")
+    assert members_of(tmp_path / "remote") == members_of(tmp_path / "local")
 
 
 def parse_as_the_model_card_says(text):
