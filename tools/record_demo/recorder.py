@@ -102,6 +102,6 @@ class Recorder:
         count = len(self.screenshots)
         name = f"{count}.png" if self.config == "operation" else f"post_{count + 1}_full_screenshot.png"
         picture, png = Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), io.BytesIO()
-        picture.quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE).save(png, "PNG", optimize=True)
+        picture.save(png, "PNG", optimize=True)
         self.screenshots[f"images/{self.id}/{name}"] = png.getvalue()
         return f"images/{self.id}/{name}"
