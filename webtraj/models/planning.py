@@ -39,17 +39,18 @@ def plan_steps(question: Question, wanted: Filter, limit: int | None = None, see
     skipped: Counter[str] = Counter()
     keys: dict[str, str] = {}
     with progress_bar("Choosing steps", limit or len(chosen), " steps") as bar:
-        for index in map(int, chosen):
-            if len(items) == limit:
-                break
-            row, step = question.row(catalog.rows[catalog.steps.row[index]].id), int(catalog.steps.step[index])
-            if reason := question.skips(row, step):
-                skipped[reason] += 1
-                continue
-            if row.id not in keys:
-                keys[row.id] = content_key(row)
-            items.append(Item(index, row.id, keys[row.id], step))
-            bar.update()
+        while len(chosen) and len(items) != limit:
+            # As many as are still wanted, in the files' order, so that a row is parsed once for all its steps.
+            batch, chosen = np.split(chosen, [min((limit or len(chosen)) - len(items), len(chosen))])
+            for index in map(int, np.sort(batch)):
+                row, step = question.row(catalog.rows[catalog.steps.row[index]].id), int(catalog.steps.step[index])
+                if reason := question.skips(row, step):
+                    skipped[reason] += 1
+                    continue
+                if row.id not in keys:
+                    keys[row.id] = content_key(row)
+                items.append(Item(index, row.id, keys[row.id], step))
+                bar.update()
     return Plan(sorted(items, key=lambda item: item.index), dict(skipped.most_common()))
 
 
