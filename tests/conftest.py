@@ -24,6 +24,12 @@ os.environ |= {
 os.environ.pop("WEBTRAJ_DATA", None)
 
 
+def pytest_configure(config):
+    """Only the suites that download a model may reach the Hub. The others have a stand-in of their own."""
+    if not any(suite in argument for argument in config.args for suite in ("trainers", "served")):
+        os.environ["HF_HUB_OFFLINE"] = "1"
+
+
 def pytest_unconfigure():
     shutil.rmtree(_HOME, ignore_errors=True)
 

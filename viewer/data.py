@@ -65,6 +65,13 @@ def catalog_build(config: str | None = None) -> CatalogBuild:
         return _builds[source]
 
 
+def whole_catalog(config: str | None = None) -> Catalog:
+    """Waits until it is built."""
+    catalog = catalog_build(config).wait()
+    assert catalog is not None
+    return catalog
+
+
 def current_row(row_id: str) -> Row:
     """Shared between requests: never change it."""
     return _row(*current_source().locate(row_id))

@@ -24,13 +24,14 @@ class Page:
         return st.Page(self.show, title=self.title, url_path=self.path or None, default=not self.path)
 
 
-def mount(module: str, data: Any = None, **callbacks: Any) -> Any:
+def mount(module: str, data: Any = None) -> None:
     """Runs `static/<module>.js` in the page, with its stylesheet. See `static/mount.js`."""
     component = st.components.v2.component(
         "webtraj", js=(STATIC_FOLDER / "mount.js").read_text("utf-8"), isolate_styles=False
     )
     static = f"{settings().base}/webtraj/static"
-    return component(key=f"webtraj-{module}", data={"static": static, "module": module, "data": data}, **callbacks)
+    # In a list, since Streamlit imports pandas to see whether a dict's values are tables.
+    component(key=f"webtraj-{module}", data=[static, module, data])
 
 
 def ready_catalog() -> Catalog:

@@ -8,15 +8,31 @@ if TYPE_CHECKING:
     from webtraj.catalog.frame import steps_table as steps_table
     from webtraj.errors import DataError as DataError
     from webtraj.notebook import step_of as step_of
+    from webtraj.sheets import contact_sheet as contact_sheet
     from webtraj.storage.cells import read_bytes as read_bytes
+    from webtraj.training.collator import Collator as Collator
+    from webtraj.training.dataset import training_dataset as training_dataset
+    from webtraj.training.export import export as export
+    from webtraj.training.plan import plan_samples as plan_samples
+    from webtraj.training.processors import load_processor as load_processor
+    from webtraj.training.shape import Shape as Shape
+    from webtraj.training.swift_plugin import register_ms_swift as register_ms_swift
 
 # Each name is imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
+    "Collator": "webtraj.training.collator",
     "DataError": "webtraj.errors",
     "Filter": "webtraj.catalog.filters",
+    "Shape": "webtraj.training.shape",
+    "contact_sheet": "webtraj.sheets",
+    "export": "webtraj.training.export",
+    "load_processor": "webtraj.training.processors",
+    "plan_samples": "webtraj.training.plan",
     "read_bytes": "webtraj.storage.cells",
+    "register_ms_swift": "webtraj.training.swift_plugin",
     "step_of": "webtraj.notebook",
     "steps_table": "webtraj.catalog.frame",
+    "training_dataset": "webtraj.training.dataset",
 }
 
 

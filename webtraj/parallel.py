@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -42,7 +43,9 @@ def parallel_map(
     pool = ProcessPoolExecutor(workers, context, initializer=_follow_parent)
     pending: deque[Future[Result]] = deque()
     try:
-        for item in items:
+        with _interrupts_deferred():
+            pending.append(pool.submit(function, items[0]))  # which starts the workers
+        for item in items[1:]:
             pending.append(pool.submit(function, item))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
@@ -50,6 +53,22 @@ def parallel_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Python swallows a Ctrl-C that lands in a fork's handlers, and the work would then run on."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    arrived: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: arrived.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if arrived:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _follow_parent() -> None:

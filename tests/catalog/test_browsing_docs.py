@@ -1,18 +1,15 @@
-import re
 import shlex
-from pathlib import Path
 
 from PIL import Image
 
+from tests.support.manual import examples, page
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.statistics import Statistics
-
-PAGE = (Path(__file__).parents[2] / "docs" / "browsing.md").read_text("utf-8")
 
 
 def test_the_examples_run(own_dataset, cli, monkeypatch):
     monkeypatch.chdir(own_dataset.folder.parent)
-    (commands,), (code,) = (re.findall(rf"(?s)```{language}\n(.*?)```", PAGE) for language in ("sh", "python"))
+    (commands,), (code,) = (examples("browsing", language) for language in ("sh", "python"))
     for command in commands.splitlines():
         assert "hybrid" in cli(*shlex.split(command)[1:]).stdout
     exec(code, names := {})
@@ -22,4 +19,5 @@ def test_the_examples_run(own_dataset, cli, monkeypatch):
 
 
 def test_every_key_is_described():
-    assert [key for key in (*Filter.__struct_fields__, *Statistics.__struct_fields__) if f"`{key}`" not in PAGE] == []
+    keys = (*Filter.__struct_fields__, *Statistics.__struct_fields__)
+    assert [key for key in keys if f"`{key}`" not in page("browsing")] == []

@@ -1,11 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from tests.support.hub import serving
-
-PAGE = Path(__file__).parents[2] / "docs" / "streaming.md"
+from tests.support.manual import examples
 
 
 @pytest.mark.filterwarnings("ignore:'set_vital' is deprecated")
@@ -13,6 +9,6 @@ def test_the_examples_run(dataset, monkeypatch):
     monkeypatch.chdir(dataset.folder.parent)
     names = {}
     with serving(dataset.folder):
-        exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)), names)
+        exec("\n".join(examples("streaming", "python")), names)
     assert names["screenshot"].size == (320, 180)
     assert len(names["first"]) == 2

@@ -27,3 +27,24 @@ def test_the_replay_shows_a_prediction_beside_the_recording_and_a_verdict(page, 
         screen, mark = (page.get_by_test_id(name).bounding_box() for name in ("screenshot", "predicted-marker"))
         assert mark["x"] + mark["width"] / 2 == pytest.approx(screen["x"] + screen["width"] * 0.25, abs=2)
         assert mark["y"] + mark["height"] / 2 == pytest.approx(screen["y"] + screen["height"] * 0.75, abs=2)
+
+
+def test_disagreements_reach_browse_the_review_and_a_corrected_copy(page, dataset, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "home"))
+    catalog, steps = open_catalog(dataset.folder, "operation"), dataset.steps_of("operation")
+    ask(OwnPolicy(catalog, "policy"), calls("scroll", direction="down"), concurrency=4)
+    ask(Judge(catalog, "critic"), judges(on_target=True), concurrency=4)
+    masked = [step for step in steps if not step.loss]
+    with running_viewer(dataset.folder) as viewer:
+        page.goto(f"{viewer.url}/browse?view=steps")
+        page.get_by_label("Disagrees with").select_option("policy")
+        expect(page.get_by_test_id("count")).to_have_text(f"{sum(step.action != 'scroll' for step in steps)} steps")
+        page.goto(f"{viewer.url}/review?queue=judge")
+        page.get_by_label("Your name").fill("me")
+        page.keyboard.press("Enter")
+        expect(page.get_by_test_id("progress")).to_have_text(f"0 of {len(masked)}")
+        expect(page.get_by_test_id("position")).to_contain_text(f"{masked[0].row} step {masked[0].step} ")
+    assert " 0 to trained" in cli("review", "apply", dataset.folder, tmp_path / "plain").stdout
+    judged = cli("review", "apply", dataset.folder, tmp_path / "judged", "--judge", "critic").stdout
+    assert f" {len(masked)} to trained" in judged
+    assert "model-labelled by critic" in judged

@@ -2,11 +2,13 @@
 
 from viewer.page import Page, mount, ready_catalog
 from webtraj.catalog.filters import MAX_TEXT_LENGTH, UNPARSED
+from webtraj.models.disagreements import model_names
 
 
 def show() -> None:
     catalog = ready_catalog()
     choices = {"config": catalog.source.configs, "action": sorted({action or UNPARSED for action in catalog.actions})}
+    choices["disagrees"] = model_names("predict")
     mount("browse/browse", {"choices": choices, "maxText": MAX_TEXT_LENGTH, "notice": catalog.broken_notice})
 
 

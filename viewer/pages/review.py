@@ -7,7 +7,7 @@ from viewer.page import Page, mount, ready_catalog
 from viewer.pages.review_report import show_report
 from webtraj.catalog.filters import UNPARSED, Filter
 from webtraj.catalog.tables import Catalog
-from webtraj.review.queues import KINDS, SAMPLE, Queue
+from webtraj.queues import KINDS, SAMPLE, Queue
 
 _WITH_WIDGETS = ("config", "side", "action", "text")
 

@@ -10,12 +10,14 @@ import numpy as np
 from msgspec import Struct
 from starlette.responses import Response, StreamingResponse
 
-from viewer.data import catalog_build, current_row, current_source
+from viewer.data import current_row, current_source, whole_catalog
 from viewer.web import route
 from webtraj.catalog.entries import Entry, entries_of
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.results import SHEET_CLICKS, Result, Sort, Unit, find, find_first
 from webtraj.catalog.tables import Catalog
+from webtraj.models.disagreements import prediction_disagreements
+from webtraj.models.store import AnswerStore
 
 PAGE_SIZE = 50
 
@@ -26,11 +28,12 @@ class Listing(Struct, frozen=True):
     where: Filter
     view: Literal["episodes", "steps", "sheet"] = "episodes"
     sort: Sort = "dataset"
+    disagrees: str = ""  # a model whose prediction differs from the recorded action
 
     @classmethod
     def parse(cls, query: str) -> "Listing":
         pairs = parse_qsl(query)
-        own = {key: value for key, value in pairs if key in ("view", "sort")}
+        own = {key: value for key, value in pairs if key in ("view", "sort", "disagrees")}
         where = Filter.from_pairs(pair for pair in pairs if pair[0] not in (*own, "page"))
         if own.get("view") == "sheet":
             where = msgspec.structs.replace(where, has_point=True)
@@ -85,7 +88,7 @@ class SaveQuery(Struct):
 def results(asked: PageQuery) -> ResultPage:
     catalog, listing = whole_catalog(), Listing.parse(asked.query)
     size, text = listing.page_size, listing.where.text
-    may_be_early = asked.early and text and asked.page == 1
+    may_be_early = asked.early and text and asked.page == 1 and not listing.disagrees
     if may_be_early and (first := find_first(catalog, size, listing.where, listing.unit, listing.sort)):
         return ResultPage(entries_of(first, 0, size, text))
     result = _result(catalog, listing)
@@ -126,15 +129,15 @@ def save(asked: SaveQuery) -> Response:
     return StreamingResponse(csv_pieces(result), headers=headers, media_type="text/csv")
 
 
-def whole_catalog() -> Catalog:
-    catalog = catalog_build().wait()
-    assert catalog is not None
-    return catalog
+def _result(catalog: Catalog, listing: Listing) -> Result:
+    """The stored answers are part of the cache's key, as `predict` may still be running."""
+    return _cached_result(catalog, listing, AnswerStore().database.stamp if listing.disagrees else "")
 
 
 @lru_cache(maxsize=8)
-def _result(catalog: Catalog, listing: Listing) -> Result:
-    return find(catalog, listing.where, listing.unit, listing.sort)
+def _cached_result(catalog: Catalog, listing: Listing, answers_stamp: str) -> Result:
+    among = prediction_disagreements(catalog, listing.disagrees) if listing.disagrees else None
+    return find(catalog, listing.where, listing.unit, listing.sort, among)
 
 
 ROUTES = [

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from viewer.data import catalog_build, current_row, current_source
+from viewer.data import current_row, current_source, whole_catalog
 from viewer.routes.rows import RowQuery
 from viewer.web import route
 from webtraj.checks.evidence import Evidence
@@ -32,8 +32,7 @@ def change(query: StepQuery) -> Change | None:
 
 
 def _context(query: StepQuery) -> StepContext:
-    catalog = catalog_build(current_source().locate(query.row)[0].config).wait()
-    assert catalog is not None
+    catalog = whole_catalog(current_source().locate(query.row)[0].config)
     return context_of(catalog, query.row, query.step, current_row)
 
 

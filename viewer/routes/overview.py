@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from viewer.routes.browse import whole_catalog
+from viewer.data import whole_catalog
 from viewer.web import route
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.overview import Overview, overview_of

@@ -4,14 +4,13 @@ import numpy as np
 from msgspec import Struct
 
 from viewer.cards import Card, card_of
-from viewer.data import catalog_build, current_row
+from viewer.data import current_row, whole_catalog
 from viewer.routes.rows import RowQuery, script
 from viewer.web import route
-from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
+from webtraj.queues import SAMPLE, Queue, already_judged, queue_steps
 from webtraj.records.keys import content_key
 from webtraj.review.context import context_of
-from webtraj.review.queues import SAMPLE, Queue, already_judged, queue_steps
 from webtraj.review.recording import Draw, Submission, draw_from, verdict_from
 from webtraj.review.store import Verdict, VerdictStore, not_undone
 
@@ -51,7 +50,7 @@ class RowVerdicts(Struct):
 
 
 def batch(query: BatchQuery) -> Batch:
-    catalog = _catalog()
+    catalog = whole_catalog()
     order, judged = queue_steps(catalog, query), already_judged(catalog, query, query.reviewer.strip())
     is_done = np.isin(order, [item.index for item in judged])
     positions = np.flatnonzero(~is_done)
@@ -83,14 +82,8 @@ def row_verdicts(query: VerdictsQuery) -> RowVerdicts:
 
 def save(submissions: list[Submission]) -> int:
     """Answers only when they are on disk. Sending them again is harmless."""
-    catalog = _catalog() if any(sent.draw for sent in submissions) else None
+    catalog = whole_catalog() if any(sent.draw for sent in submissions) else None
     return VerdictStore().add([verdict_from(sent, catalog) for sent in submissions])
-
-
-def _catalog() -> Catalog:
-    catalog = catalog_build().wait()
-    assert catalog is not None
-    return catalog
 
 
 ROUTES = [

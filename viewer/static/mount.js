@@ -1,20 +1,20 @@
 // The one Streamlit component. It loads a module of ours with its stylesheet, and calls its default export as
-// `start(root, data, { signal, setTriggerValue })`. `signal` aborts when the data changes or the page is left.
+// `start(root, data, { signal })`. `signal` aborts when the data changes or the page is left.
 const mounted = new WeakMap();
 
-export default function ({ parentElement, data, setTriggerValue }) {
+export default function ({ parentElement, data }) {
   const key = JSON.stringify(data);
   let current = mounted.get(parentElement);
   if (current?.key !== key || current.controller.signal.aborted) {
     current?.controller.abort();
     current = { key, controller: new AbortController() };
     mounted.set(parentElement, current);
-    start(parentElement, data, { signal: current.controller.signal, setTriggerValue });
+    start(parentElement, data, { signal: current.controller.signal });
   }
   return () => mounted.get(parentElement).controller.abort();
 }
 
-async function start(parent, { static: folder, module, data }, context) {
+async function start(parent, [folder, module, data], context) {
   const base = new URL(`${folder}/`, location.origin);
   const [{ loadStyles }, code] = await Promise.all([import(`${base}dom.js`), import(`${base}${module}.js`)]);
   await loadStyles("base", module);

@@ -4,6 +4,7 @@ Each subcommand is a module here with a function, or a `typer.Typer`, of its own
 what it needs only when it runs, which keeps `--help` quick.
 """
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -11,6 +12,7 @@ from importlib import import_module
 import typer
 
 from webtraj.errors import DataError
+from webtraj.terminal import printable
 
 app = typer.Typer(
     help="Load, replay, check and export web-agent trajectories without unpacking them.",
@@ -29,8 +31,10 @@ for module in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every script
     try:
         app()
     except (DataError, OSError) as error:
-        print(f"webtraj: {error}", file=sys.stderr)
+        print(printable(f"webtraj: {error}"), file=sys.stderr)
         sys.exit(2)

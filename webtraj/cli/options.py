@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A dataset's folder, or one JSONL or JSON file.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A folder, one JSONL or JSON file, or owner/name on the Hub.")
+]
 Config = Annotated[str | None, typer.Option(metavar="NAME", help="One config instead of all.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Where = Annotated[

@@ -87,6 +87,9 @@ def apply(
     mask_where: Annotated[
         list[str] | None, typer.Option(metavar="FILTER", help="Also mask a filter's steps, such as action=hover.")
     ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Also follow this judge's model-labelled verdicts.")
+    ] = None,
 ) -> None:
     """Write a copy in which only the corrected loss values differ."""
     from webtraj.catalog.filters import Filter
@@ -102,6 +105,10 @@ def apply(
     others = [correction for check in mask or [] for correction in masking_findings(catalog, check.value)]
     if mask_where:
         others += masking_filter(catalog, wanted)
+    if judge is not None:
+        from webtraj.models.disagreements import judge_corrections
+
+        others += judge_corrections(catalog, judge)
     plan = plan_corrections(catalog, people_opinions(catalog), others)
     write_corrected(catalog.source, plan, out)
     print(outcome_text(plan, out))

@@ -16,6 +16,8 @@ from webtraj.storage.source import ALL, Source
 
 def prepare_snapshot(source: Source, out: Path | None = None) -> Path:
     """Returns the folder to load. The card is replaced last, so an interruption leaves the old snapshot whole."""
+    if source.is_remote and out is None:
+        raise DataError(f"{source.root} is on the Hub, where nothing is written. Use --out FOLDER.")
     folder = (out or Path(source.root)).resolve()
     if re.search(r"[\[*?]|::", str(folder)):
         raise DataError(f"datasets cannot load a path with [, *, ? or :: in it, like {folder}. Use --out FOLDER.")

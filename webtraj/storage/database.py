@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from webtraj.errors import DataError
+from webtraj.storage.cache import stamp_of
 
 _BUSY_SECONDS = 30
 
@@ -20,6 +21,11 @@ class Database(Struct, frozen=True):
 
     path: Path
     versions: tuple[tuple[str, ...], ...]
+
+    @property
+    def stamp(self) -> str:
+        """Changes with every write."""
+        return stamp_of(self.path.stat()) if self.path.exists() else ""
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:

@@ -5,9 +5,9 @@ import transformers
 from trl import SFTConfig, SFTTrainer
 
 from hf_loader import load_dataset
+from tests.support.manual import examples, run_shell
 from tests.support.synthetic import NAME
 from tests.trainers.models import SMOLVLM, trained_texts
-from tests.training.recipes import examples, run_shell
 from webtraj.training.collator import Collator
 from webtraj.training.dataset import training_dataset
 from webtraj.training.plan import plan_samples
@@ -57,7 +57,7 @@ def test_the_manuals_recipe(workplace, monkeypatch):
     monkeypatch.chdir(workplace)
     monkeypatch.setattr("trl.SFTConfig", lambda *given, **named: SFTConfig(*given, **named, **BRIEF))
     names = {}
-    exec(examples("TRL and transformers", "python")[0], names)
+    exec(examples("training", "python", "TRL and transformers")[0], names)
     assert names["trainer"].state.global_step == 3
     assert names["trainer"].evaluate()["eval_loss"] == pytest.approx(12.4, abs=0.5)  # of random weights
     saved = (workplace / "trained/chat_template.jinja").read_text()
@@ -65,4 +65,4 @@ def test_the_manuals_recipe(workplace, monkeypatch):
 
 
 def test_the_manuals_show(workplace):
-    assert "Trained steps: 0, 2." in run_shell(examples("Training", "sh")[0], workplace)
+    assert "Trained steps: 0, 2." in run_shell(examples("training", "sh", "Training")[0], workplace)

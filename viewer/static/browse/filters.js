@@ -35,6 +35,7 @@ export function filterBar(query, { choices, maxText }, change, clear) {
     select("has_point", "Point", either("With", "Without")),
     select("tenth", "Position", TENTHS),
     select("has_switch", "Switch", either("Has one", "Has none")),
+    (choices.disagrees.length > 0 || query.has("disagrees")) && select("disagrees", "Disagrees with", named("disagrees")),
     input("min_steps", "Min steps", { type: "number", min: 0 }),
     input("max_steps", "Max steps", { type: "number", min: 0 }),
     h("button", { onclick: clear }, "Clear"),

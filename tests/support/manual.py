@@ -1,4 +1,4 @@
-"""Runs the examples of docs/training.md as they are written."""
+"""Finds the examples of the README and of docs/, and runs them as they are written."""
 
 import os
 import re
@@ -6,13 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "training.md"
+CHECKOUT = Path(__file__).parents[2]
 
 
-def examples(heading, language):
-    """The code blocks under a heading. The page's opening is under "Training"."""
-    section = re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^## |\Z)", PAGE.read_text("utf-8"), re.M | re.S)[1]
-    return re.findall(rf"^```{language}\n(.*?)^```", section, re.M | re.S)
+def page(name):
+    return (CHECKOUT / ("README.md" if name == "README" else f"docs/{name}.md")).read_text("utf-8")
+
+
+def examples(name, language, heading=None):
+    """A page's code blocks, or those under one heading."""
+    text = page(name)
+    if heading:
+        text = re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^## |\Z)", text, re.M | re.S)[1]
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
 def run(command, folder, code=0):

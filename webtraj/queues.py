@@ -8,6 +8,7 @@ from msgspec import Struct
 from webtraj.catalog.filters import Filter, matching_steps
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
+from webtraj.models.disagreements import judge_disagreements, model_names
 from webtraj.review.estimates import sampled_in
 from webtraj.review.opinions import Placed, place, step_index
 from webtraj.review.sampling import sample_order, strata_of
@@ -64,6 +65,12 @@ def _findings(catalog: Catalog) -> dict[str, list[int]]:
     }
 
 
+def _disputed_by_judge(catalog: Catalog, queue: Queue) -> np.ndarray:
+    if not queue.choice:
+        raise DataError("No model has judged any step yet. Run `webtraj judge` first.")
+    return judge_disagreements(catalog, queue.choice)
+
+
 KINDS = {
     SAMPLE: Kind(lambda catalog, queue: sample_order(catalog, queue.filter, queue.seed)),
     "findings": Kind(
@@ -71,4 +78,5 @@ KINDS = {
         choices=lambda catalog: list(_findings(catalog)),
     ),
     "hits": Kind(lambda catalog, _: np.arange(len(catalog.steps))),
+    "judge": Kind(_disputed_by_judge, choices=lambda _: model_names("judge")),
 }

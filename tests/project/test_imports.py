@@ -1,0 +1,56 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import webtraj
+
+PACKAGE = Path(webtraj.__file__).parent
+# Each may import from the lines above its own, and from itself.
+LAYERS = [
+    {"errors", "limits", "parallel", "terminal"},
+    {"records"},
+    {"storage"},
+    {"pictures", "demo"},
+    {"catalog", "checks", "loading", "notebook"},
+    {"review", "training", "sheets"},
+    {"models"},
+    {"queues"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    """Pairs of a part of the package and a module that it imports, inside functions too."""
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((part, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((part, f"{node.module}.{alias.name}".split(".")) for alias in node.names)
+
+
+def test_imports_flow_one_way():
+    own = {(part, module[1]) for part, module in imports() if module[0] == "webtraj" and module[1] != part}
+    assert ("storage", "records") in own
+    assert {(part, other) for part, other in own if LEVELS[other] >= LEVELS[part]} == set()
+
+
+def test_the_library_knows_neither_the_viewer_nor_the_loader():
+    assert {module[0] for _, module in imports()} & {"hf_loader", "streamlit", "viewer", "tests"} == set()
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "webtraj", "--help"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    names = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "typer" in names
+    assert names & {"datasets", "numpy", "openai", "pandas", "PIL", "streamlit", "torch"} == set()
+
+
+def test_the_public_names_resolve():
+    needs_a_trainer = {"register_ms_swift"}
+    assert all(getattr(webtraj, name).__name__ == name for name in set(dir(webtraj)) - needs_a_trainer)
