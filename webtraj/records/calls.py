@@ -11,6 +11,7 @@ from webtraj.records.jsontext import to_json
 
 CALL_OPENER = re.compile(r"<tool_call>\s*(?=\{)|<function=(?P<name>[^<>\s]+)>")
 _PARAMETER = re.compile(r"<parameter=([^<>\s]+)>\n?")
+_decode = msgspec.json.Decoder().decode
 _read_json_prefix = json.JSONDecoder().raw_decode
 
 
@@ -24,13 +25,11 @@ def call_of(value: Any) -> Call | None:
     """From `{"name": ..., "arguments": ...}` or OpenAI's wrapper around it. None if it is neither."""
     if type(value) is not dict:
         return None
-    if type(value.get("function")) is dict:
+    if "function" in value and type(value["function"]) is dict:
         value = value["function"]
     name, arguments = value.get("name"), value.get("arguments")
-    if type(arguments) is str and arguments:
-        arguments = json_or_text(arguments)
-    if arguments is None or arguments == "":
-        arguments = {}
+    if type(arguments) is not dict:
+        arguments = {} if arguments in (None, "") else json_or_text(arguments) if type(arguments) is str else None
     if type(name) is not str or not name or type(arguments) is not dict:
         return None
     try:
@@ -57,7 +56,7 @@ def read_calls(text: str) -> list[Call]:
 
 def json_or_text(text: str) -> Any:
     try:
-        return msgspec.json.decode(text)
+        return _decode(text)
     except (ValueError, RecursionError):
         return text
 

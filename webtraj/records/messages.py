@@ -25,6 +25,13 @@ class MessageReader:
 
     def read(self, message: Any) -> Message:
         """Consumes `message`: what is left of it becomes `extra`."""
+        # A shortcut for the two shapes that make up nearly all of the published data.
+        if type(message) is dict and type(text := message.get("content")) is str and not self.has_tags:
+            role, size = message.get("role"), len(message)
+            if size == 2 and role == "user":
+                return Message("user", [Part("text", text)])
+            if size == 3 and role == "assistant" and message.get("loss") in (0, 1):
+                return Message("assistant", [Part("text", text)], 1 if message["loss"] else 0)
         if type(message) is not dict or type(message.get("role")) is not str:
             raise DataError('it needs to be an object with a "role"')
         role, content = message.pop("role"), message.pop("content", None)

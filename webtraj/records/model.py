@@ -25,11 +25,13 @@ class Message(Struct, gc=False):
 
     @property
     def text(self) -> str:
+        if len(self.content) == 1:  # as in nearly every message, on the parser's hottest path
+            return self.content[0].text or ""
         return "".join([part.text for part in self.content if part.text])
 
     @property
     def num_images(self) -> int:
-        return sum(part.type == "image" for part in self.content)
+        return [part.type for part in self.content].count("image")
 
 
 class Step(Struct, gc=False):

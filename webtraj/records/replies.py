@@ -1,7 +1,6 @@
 """Splits what a model wrote into its reasoning and its action, however the tags came out."""
 
 import re
-from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
@@ -49,10 +48,14 @@ def reply_of(message: Message) -> Reply:
 
 def read_reply(text: str) -> Reply:
     """Tags inside the reasoning, or inside a call's strings, are not taken for the action."""
-    action_start = -1
-    for end in _think_ends(text):
+    action_start, closer = -1, len(text)
+    for _ in range(_MAX_THINK_CLOSERS):  # each `</think>`, last first
+        closer = text.rfind("</think>", 0, closer)
+        if closer < 0:
+            break
+        end = closer + len("</think>")
         if call := _only_call(text[end:].strip()):
-            return Reply(_bare(text[:end]), [call])
+            return Reply(text[:closer].lstrip().removeprefix("<think>").strip(), [call])
         if action_start < 0 and _ACTION_OPENER.search(text, end):
             action_start = end
     if action_start < 0 and "</think>" in text:
@@ -64,19 +67,9 @@ def read_reply(text: str) -> Reply:
     return _read_action("", text)
 
 
-def _think_ends(text: str) -> Iterator[int]:
-    """The positions just after each `</think>`, last first."""
-    position = len(text)
-    for _ in range(_MAX_THINK_CLOSERS):
-        position = text.rfind("</think>", 0, position)
-        if position < 0:
-            return
-        yield position + len("</think>")
-
-
 def _only_call(body: str) -> Call | None:
     if body.startswith("<tool_call>") and body.endswith("</tool_call>"):
-        return call_of(json_or_text(body[len("<tool_call>") : -len("</tool_call>")]))
+        return call_of(json_or_text(body.removeprefix("<tool_call>").removesuffix("</tool_call>")))
     return None
 
 
