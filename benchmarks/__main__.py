@@ -8,7 +8,7 @@ import pkgutil
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import suites
+from benchmarks import measure, suites
 from benchmarks.measure import HEADER, scratch
 from tests.support.synthetic import NAME, build_dataset, published_size
 
@@ -19,7 +19,9 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path, help="a dataset's folder; synthetic data when left out")
     parser.add_argument("--scale", type=float, default=0.1, help="the synthetic data's share of the published size")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--repeats", type=int, default=measure.repeats, help="the median of this many runs counts")
     options = parser.parse_args()
+    measure.repeats = options.repeats
     with scratch() as folder:
         data = options.data or build_dataset(folder / NAME, published_size(options.scale)).folder
         print(HEADER)

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+repeats = 3  # of each contestant; the command line sets it
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,19 @@ def scratch() -> Iterator[Path]:
         shutil.rmtree(folder)
 
 
+def scratch_folder() -> Path:
+    """Of the `scratch` block that this process was started in."""
+    return Path(os.environ["WEBTRAJ_CACHE"]).parent
+
+
+def has_room(size: float, work: str) -> bool:
+    """Says so when a benchmark is left out for lack of disk."""
+    fits = shutil.disk_usage(tempfile.gettempdir()).free > 1.1 * size
+    if not fits:
+        print(f"Left out, as it needs {size / 1e9:.0f} GB of disk: {work}", file=sys.stderr)
+    return fits
+
+
 def in_new_process(prepare: Callable[..., Callable[[], object]], *arguments: Any) -> Run:
     """Calls `prepare(*arguments)` in a new process with empty caches, and times the function that it returns.
 
@@ -79,7 +95,7 @@ def in_new_process(prepare: Callable[..., Callable[[], object]], *arguments: Any
     return Run(seconds, peak())
 
 
-def in_turns(*contestants: Callable[[], Run], repeats: int = 3) -> list[Run]:
+def in_turns(*contestants: Callable[[], Run]) -> list[Run]:
     """Each one's median time and highest memory. They take turns, so that drift hits all alike."""
     rounds = [[contestant() for contestant in contestants] for _ in range(repeats)]
     return [

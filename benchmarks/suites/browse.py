@@ -3,13 +3,17 @@
 import statistics
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
+from pathlib import Path
 
 import psutil
+from playwright.sync_api import Browser, Page
 
 from benchmarks.measure import Result, Run, in_turns, peak_memory, scratch
-from tests.support.viewer import chromium, free_port, running_server, running_viewer, watched_page
-from webtraj.catalog.tables import open_catalog
+from tests.support.viewer import Viewer, chromium, free_port, running_server, running_viewer, watched_page
+from webtraj.catalog.tables import Catalog, open_catalog
 
 EMPTY_APP = """
 import streamlit as st
@@ -33,10 +37,11 @@ CHANGES = {
     "Sort": [("Sort", sort) for sort in ("longest", "shortest", "most_masked", "task", "shuffled")],
     "Turn a page": [("Next page", None), ("Previous page", None)] * 3,
 }
-FIRST_PAGES = {"overview": ".wt-chart-card", "browse": '[data-testid="entry"]'}
+Server = AbstractContextManager[Viewer]
+FIRST_PAGES = {"": "[data-testid=action]", "overview": ".wt-chart-card", "browse": '[data-testid="entry"]'}
 
 
-def run(data):
+def run(data: Path) -> Iterator[Result]:
     with scratch() as folder, chromium() as browser:
         (folder / "empty.py").write_text(EMPTY_APP)
         empty = partial(_empty_app, folder / "empty.py")
@@ -46,7 +51,9 @@ def run(data):
             partial(_first_page, browser, empty, "", '[data-testid="stText"]'),
         )
         for path, started in zip(FIRST_PAGES, ours, strict=True):
-            yield Result(f"From launch to {path.title()}, catalog cached", "empty app", started, theirs, 1 / 1.3)
+            yield Result(
+                f"From launch to {path.title() or 'Replay'}, catalog cached", "empty app", started, theirs, 1 / 1.3
+            )
         with empty() as server, watched_page(browser) as page:
             page.goto(server.url)
             page.wait_for_selector('[data-testid="stText"]')
@@ -57,14 +64,14 @@ def run(data):
             yield Result(work, "a tenth of the data", whole[work], small[work], 1 / 1.5)
 
 
-def _empty_app(script):
+def _empty_app(script: Path) -> Server:
     port = free_port()
     options = ["--server.address=127.0.0.1", "--server.headless=true", "--server.fileWatcherType=none"]
     options += ["--browser.gatherUsageStats=false", f"--server.port={port}"]
     return running_server([sys.executable, "-m", "streamlit", "run", script, *options], port)
 
 
-def _tenth_of(catalog, folder):
+def _tenth_of(catalog: Catalog, folder: Path) -> Path:
     folder.mkdir()
     for file in catalog.source.files:
         with (folder / f"{file.config}.jsonl").open("wb") as part:
@@ -73,7 +80,7 @@ def _tenth_of(catalog, folder):
     return folder
 
 
-def _first_page(browser, launch, path, selector):
+def _first_page(browser: Browser, launch: Callable[[], Server], path: str, selector: str) -> Run:
     with watched_page(browser) as page:
         start = time.perf_counter()
         with launch() as server:
@@ -82,7 +89,7 @@ def _first_page(browser, launch, path, selector):
             return Run(time.perf_counter() - start)
 
 
-def _changes(browser, data):
+def _changes(browser: Browser, data: Path) -> dict[str, Run]:
     """Each runs with the peak memory of a viewer that has also searched."""
     seconds = {}
     with (
@@ -101,7 +108,7 @@ def _changes(browser, data):
     return {work: Run(value, peak()) for work, value in seconds.items()}
 
 
-def _median(page, watched, controls):
+def _median(page: Page, watched: str, controls: list[tuple[str, str | None]]) -> Run:
     times = []
     for control, value in controls:
         page.wait_for_timeout(100)

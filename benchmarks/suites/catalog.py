@@ -4,15 +4,18 @@ import json
 import re
 import subprocess
 from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from benchmarks.measure import Result, in_new_process, in_turns, scratch, timed
+from benchmarks.measure import Result, Run, in_new_process, in_turns, scratch, timed
 from webtraj.catalog.entries import entries_of
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.results import find, find_first
 from webtraj.catalog.search import steps_with_text
 from webtraj.catalog.statistics import statistics_of
-from webtraj.catalog.tables import open_catalog
+from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.catalog.texts import texts_of
 from webtraj.storage.source import open_source
 
@@ -20,7 +23,7 @@ PAGE = 50
 COORDINATES = ("x", "y", "from_x", "from_y", "to_x", "to_y")
 
 
-def run(data):
+def run(data: Path) -> Iterator[Result]:
     ours, theirs = in_turns(partial(in_new_process, _our_counts, data), partial(in_new_process, _plain_counts, data))
     yield Result("Catalog and statistics from nothing", "`json.loads` loop", ours, theirs, 2)
     with scratch():
@@ -39,16 +42,16 @@ def run(data):
             yield Result(f"Search for {kind}: full count", "`grep -ciF`", count, grep, 0.5)
 
 
-def _our_counts(data):
+def _our_counts(data: Path) -> Callable[[], object]:
     return lambda: statistics_of(open_catalog(data))
 
 
-def _plain_counts(data):
+def _plain_counts(data: Path) -> Callable[[], object]:
     paths = [file.path for file in open_source(data).files]
     return lambda: [_count_file(path) for path in paths]
 
 
-def _count_file(path):
+def _count_file(path: Path) -> object:
     counts, actions, images, coordinates = Counter(), Counter(), set(), []
     with path.open("rb", buffering=1 << 20) as lines:
         for line in lines:
@@ -70,7 +73,7 @@ def _count_file(path):
     return counts, actions, len(images), len(coordinates)
 
 
-def _call(content):
+def _call(content: str) -> tuple[str | None, dict[str, Any]]:
     _, tag, body = content.rpartition("<tool_call>")
     try:
         call = json.loads(body.partition("</tool_call>")[0]) if tag else {"name": "answer"}
@@ -79,7 +82,7 @@ def _call(content):
         return None, {}
 
 
-def _terms(catalog):
+def _terms(catalog: Catalog) -> dict[str, str]:
     """Taken from the data, since both contestants' speeds depend on how often a text occurs and on its script."""
     rows = (catalog.source.row(row.id) for row in catalog.rows[:20])
     text = " ".join(step.observation for row in rows for step in texts_of(row))
@@ -94,13 +97,13 @@ def _terms(catalog):
     }
 
 
-def _first_search(data, text):
+def _first_search(data: Path, text: str) -> Callable[[], object]:
     catalog = open_catalog(data)
     return lambda: find(catalog, Filter(text=text))
 
 
-def _search(catalog, text, first_page):
-    def work():
+def _search(catalog: Catalog, text: str, first_page: bool) -> Run:
+    def work() -> object:
         first = first_page and find_first(catalog, PAGE, Filter(text=text))
         result = first or find(catalog, Filter(text=text))
         return entries_of(result, 0, PAGE, text) if first_page else len(result)
@@ -109,6 +112,6 @@ def _search(catalog, text, first_page):
     return timed(work)
 
 
-def _grep(catalog, text):
+def _grep(catalog: Catalog, text: str) -> Run:
     command = ["grep", "-ciF", "--", text, *(file.path for file in catalog.source.files)]
     return timed(lambda: subprocess.run(command, capture_output=True, check=False))

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Result, Run, in_new_process, in_turns, scratch, timed
+from benchmarks.measure import Result, Run, has_room, in_new_process, in_turns, scratch, scratch_folder, timed
 
 CONFIG = "operation"  # nearly all of its bytes are screenshots
 
 
 def run(data: Path) -> Iterator[Result]:
+    if not has_room(3 * (data / f"{CONFIG}_images.tar").stat().st_size, "the exports"):
+        return
     for kind in ("ms-swift", "parquet", "webdataset"):
         ours, copy = in_turns(partial(in_new_process, _export, data, kind), partial(_copy, data))
         yield Result(f"Export `{CONFIG}` as {kind}", "`cp --reflink=never`", ours, copy, 0.5)
@@ -20,15 +22,11 @@ def run(data: Path) -> Iterator[Result]:
     yield Result(f"Export `{CONFIG}` as parquet", "`tar xf`, then `datasets`", ours, stock, 2)
 
 
-def _scratch_folder() -> Path:
-    return Path(os.environ["WEBTRAJ_CACHE"]).parent
-
-
 def _export(data: Path, kind: str) -> Callable[[], object]:
     import webtraj.training.formats.parquet  # noqa: F401
     from webtraj.training.export import export
 
-    return lambda: export(data, _scratch_folder() / "out", kind, CONFIG)
+    return lambda: export(data, scratch_folder() / "out", kind, CONFIG)
 
 
 def _copy(data: Path) -> Run:
@@ -41,7 +39,7 @@ def _stock(data: Path) -> Callable[[], object]:
     import datasets
     from datasets.table import embed_table_storage
 
-    folder = _scratch_folder()
+    folder = scratch_folder()
 
     def rows() -> Iterator[dict[str, object]]:
         with (data / f"{CONFIG}.jsonl").open("rb") as file:

@@ -1,15 +1,15 @@
 """`load_dataset` without streaming, beside the JSON loader of stock `datasets`."""
 
 import io
-import os
 import random
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import Result, in_new_process, in_turns
+from benchmarks.measure import Result, has_room, in_new_process, in_turns, scratch_folder
 
 Work = Callable[[], object]
 
@@ -18,11 +18,10 @@ def run(data: Path) -> Iterator[Result]:
     def turns(*contestants: Callable[[Path], Work]) -> list[Any]:
         return in_turns(*(partial(in_new_process, contestant, data) for contestant in contestants))
 
-    if (data / "operation_images.tar").exists():
-        ours, indexed, extracted = turns(our_random_row, indexed_random_row, extracted_random_row)
-        work = "No cache, to a random operation row with its screenshots"
-        yield Result(work, "JSON loader + ratarmountcore", ours, indexed, 2)
-        yield Result(work, "JSON loader + `tar xf`", ours, extracted, 15)
+    work = "No cache, to a random operation row with its screenshots"
+    yield Result(work, "JSON loader + ratarmountcore", *turns(our_random_row, indexed_random_row), 2)
+    if has_room((data / "operation_images.tar").stat().st_size, "`tar xf`"):
+        yield Result(work, "JSON loader + `tar xf`", *turns(our_random_row, extracted_random_row), 15)
     ours, default, typed = turns(our_build, stock_build, partial(stock_build, typed=True))
     yield Result("Build `search`", "JSON loader", ours, default, 3)
     yield Result("Build `search`", "JSON loader with `features=`", ours, typed, 1)
@@ -58,14 +57,15 @@ def indexed_random_row(data: Path) -> Work:
     from ratarmountcore.mountsource.formats.tar import SQLiteIndexedTar
 
     def open_tar() -> Callable[[str], Any]:
-        tar = SQLiteIndexedTar(str(data / "operation_images.tar"), writeIndex=False, indexFilePath=":memory:")
+        with redirect_stdout(io.StringIO()):
+            tar = SQLiteIndexedTar(str(data / "operation_images.tar"), writeIndex=False, indexFilePath=":memory:")
         return lambda name: io.BytesIO(tar.open(tar.lookup(f"/{name}")).read())
 
     return _stock_random_row(data, open_tar)
 
 
 def extracted_random_row(data: Path) -> Work:
-    folder = Path(os.environ["WEBTRAJ_CACHE"]).parent
+    folder = scratch_folder()
 
     def extract() -> Callable[[str], Any]:
         subprocess.run(["tar", "xf", data / "operation_images.tar", "-C", folder], check=True)

@@ -3,27 +3,18 @@
 import json
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.keypress import median_press
 from benchmarks.measure import Result, Run, in_turns, scratch, timed
 from tests.support.viewer import chromium, running_viewer, watched_page
 from webtraj.catalog.tables import Catalog, open_catalog
 
 _VERDICTS = 100
 _PRESSES = 25
-_PAUSE_MILLISECONDS = 250
-
-# Resolves to the milliseconds from the next key until the frame after a new action is in the page.
-_WATCH = """() => { window.painted = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
-  const action = () => document.querySelector("[data-testid=action]"), old = action();
-  const look = () => action() && action() !== old
-    ? setTimeout(() => done(performance.now() - timeStamp)) : requestAnimationFrame(look);
-  requestAnimationFrame(look);
-}, { once: true, capture: true })); }"""
 
 
 def run(data: Path) -> Iterator[Result]:
@@ -52,7 +43,7 @@ def _corrected_copy(catalog: Catalog, folder: Path) -> Result:
 
     paths = [file.path for file in catalog.source.files]
     ours, theirs = in_turns(
-        lambda: writing(*review, "apply", data, out), lambda: writing("cp", "--reflink=never", *paths, out), repeats=5
+        lambda: writing(*review, "apply", data, out), lambda: writing("cp", "--reflink=never", *paths, out)
     )
     return Result(f"`review apply`, {_VERDICTS} verdicts", "`cp --reflink=never`", ours, theirs, target=0.5)
 
@@ -61,21 +52,10 @@ def _next_item(catalog: Catalog) -> Result:
     longest = max(catalog.rows, key=lambda row: (row.side == "O", row.num_steps))
     presses = min(_PRESSES, longest.num_steps - 1)
     with running_viewer(catalog.source.root) as viewer, chromium() as browser, watched_page(browser) as page:
-
-        def pressing(key: str) -> Run:
-            page.get_by_test_id("action").first.wait_for(timeout=300_000)
-            times = []
-            for _ in range(presses):
-                page.wait_for_timeout(_PAUSE_MILLISECONDS)
-                page.evaluate(_WATCH)
-                page.keyboard.press(key)
-                times.append(page.evaluate("painted") / 1000)
-            return Run(statistics.median(times))
-
         page.goto(f"{viewer.url}/?row={longest.id}")
-        theirs = pressing("ArrowRight")
+        theirs = median_press(page, "ArrowRight", "[data-testid=action]", presses)
         page.goto(f"{viewer.url}/review?side={longest.side}")
         page.get_by_label("Your name").fill("benchmark")
         page.keyboard.press("Enter")
-        ours = pressing("t")
+        ours = median_press(page, "t", "[data-testid=action]", presses)
     return Result("Verdict to next item painted", "A step of the replay", ours, theirs, target=0.5)
