@@ -7,3 +7,7 @@ class DataError(ValueError):
 
 class NotFoundError(DataError, FileNotFoundError):
     """A dataset, row or screenshot that was asked for is not there."""
+
+
+class WriteError(DataError, OSError):
+    """An output could not be written, and none of it was kept."""

@@ -10,7 +10,7 @@ from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
 from webtraj.models.disagreements import judge_disagreements, model_names
 from webtraj.review.estimates import sampled_in
-from webtraj.review.opinions import Placed, place, step_index
+from webtraj.review.opinions import Placed, place
 from webtraj.review.sampling import sample_order, strata_of
 from webtraj.review.store import VerdictStore, not_undone
 
@@ -60,7 +60,7 @@ def _findings(catalog: Catalog) -> dict[str, list[int]]:
 
     groups = by_check([found for found in check_rows(catalog.source).findings if found.step is not None])
     return {
-        name: [step_index(catalog, found.row or "", found.step or 0) for found in group]
+        name: [catalog.step_index(found.row or "", found.step or 0) for found in group]
         for name, group in groups.items()
     }
 

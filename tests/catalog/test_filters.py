@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from webtraj.catalog.filters import MAX_TEXT_LENGTH, Filter, matching_steps
+from webtraj.catalog.filters import Filter, matching_steps
 from webtraj.catalog.tables import open_catalog
 from webtraj.errors import DataError
+from webtraj.limits import MAX_TEXT_LENGTH
 
 CONDITIONS = {
     "config=hybrid&config=search": lambda step, length: not step.row.startswith("operation"),
@@ -48,8 +49,15 @@ def test_one_name_needs_no_tuple():
 
 
 @pytest.mark.parametrize(
-    "query", ["colour=red", "side=X", "tenth=10", "masked=maybe", "text=" + "x" * (MAX_TEXT_LENGTH + 1)]
+    "query",
+    ["colour=red", "side=X", "tenth=10", "masked=maybe", "text=" + "x" * (MAX_TEXT_LENGTH + 1)],
 )
 def test_a_bad_filter_lists_the_keys(query):
     with pytest.raises(DataError, match=r"Bad filter.*The keys are config"):
         Filter.parse([query])
+
+
+def test_a_second_value_never_replaces_the_first():
+    assert Filter.parse(["side=o", "side=O"]) == Filter(side="O")
+    with pytest.raises(DataError, match='"text" has two values'):
+        Filter.parse(["text=a", "text=b"])

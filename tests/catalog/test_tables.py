@@ -79,5 +79,5 @@ def test_rows_and_steps_are_found_by_name(dataset):
     assert catalog.rows[catalog.episode_of(last.row).rows[-1]].id == last.row
     key = content_key(catalog.source.row(last.row))
     assert catalog.rows_with_keys([key, "no-such"]) == {key: [last.row]}
-    with pytest.raises(NotFoundError, match="has no step"):
+    with pytest.raises(NotFoundError, match="is no step"):
         catalog.step_index(last.row, last.step + 1)

@@ -27,14 +27,14 @@ def flip_flags(data):
 
 
 def test_the_judge_sees_the_task_the_actions_and_both_pages_but_never_the_flag(data, catalog):
-    body = Judge(catalog, "m").body(catalog.source.row("rows/0"), 1)
+    body = Judge(catalog, "m").body(catalog.source.row("rows/0"), 1).read()
     before, after = images_in(json.loads(body))
     text = json.loads(body)["messages"][1]["content"][0]["text"]
     assert all(words in text for words in ("Find the price.", 'click {"x":100,"y":100}', 'click {"x":500,"y":100}'))
     assert (before.getpixel((500, 50)), before.getpixel((516, 50))) == ((255, 255, 255), MARK_COLOUR)
     assert after.info["member"] == "images/a/2.png"
     flipped = flip_flags(data)
-    assert Judge(flipped, "m").body(flipped.source.row("rows/0"), 1) == body
+    assert Judge(flipped, "m").body(flipped.source.row("rows/0"), 1).read() == body
 
 
 @pytest.mark.parametrize(

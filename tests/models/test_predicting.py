@@ -1,8 +1,11 @@
 import json
+import os
+import tracemalloc
 
 import pytest
 
-from tests.support.model_server import ask, calls, images_in, says
+from tests.support import rows as make
+from tests.support.model_server import Http, ask, calls, images_in, says
 from webtraj.catalog.tables import open_catalog
 from webtraj.models.disagreements import answers_on, prediction_disagreements
 from webtraj.models.predicting import Gui4bPolicy, OwnPolicy
@@ -15,7 +18,7 @@ PARSED = [{"type": "function", "function": {"name": "click", "arguments": '{"x":
 
 
 def request_of(policy, step):
-    return json.loads(policy.body(policy.row("rows/0"), step))
+    return json.load(policy.body(policy.row("rows/0"), step))
 
 
 def members(request):
@@ -90,3 +93,37 @@ def test_precision_and_recall_of_switch(dataset):
     report = predict_report(policy, ask(policy, calls("switch"), concurrency=4)[0], 20)
     share = sum(step.action == "switch" for step in steps) / len(steps)
     assert (report.switch["hybrid"].precision, report.switch["hybrid"].recall) == (share, 1)
+
+
+def test_a_request_is_never_whole_in_memory(tmp_path):
+    make.write_jsonl(tmp_path / "rows.jsonl", [make.operation_row(*[make.call("click", x=1, y=1)] * 40)])
+    make.write_tar(tmp_path / "a.tar", {f"images/a/{n}.png": make.png() + os.urandom(200_000) for n in range(40)})
+    policy = OwnPolicy(open_catalog(tmp_path), "m")
+    assert len(images_in(request_of(policy, 39))) == 40
+    tracemalloc.start()
+    try:
+        body = policy.body(policy.row("rows/0"), 39)
+        length = sum(map(len, iter(lambda: body.read(1 << 16), b"")))
+        assert tracemalloc.get_traced_memory()[1] < length / 5
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_retry_sends_the_screenshots_again(catalog):
+    _, server, failures = ask(OwnPolicy(catalog, "m"), lambda n: calls("wait") if n else Http(503, "Busy"), limit=1)
+    assert not failures
+    assert server.requests[0] == server.requests[1]
+    assert members(server.requests[1])
+
+
+def test_ms_swifts_roles_are_sent_as_a_server_knows_them(tmp_path):
+    weather = '{"name": "weather", "arguments": {"city": "Oslo"}}'
+    said = [("user", "Rain?"), ("assistant", "I will look."), ("tool_call", weather), ("tool_call", weather)]
+    said += [("tool_response", "wet"), ("tool_response", "dry"), ("assistant", "Perhaps.")]
+    make.write_jsonl(tmp_path / "rows.jsonl", [{"messages": [{"role": role, "content": it} for role, it in said]}])
+    _, reply, *results = request_of(OwnPolicy(open_catalog(tmp_path), "m"), 3)["messages"]
+    assert (reply["role"], reply["content"]) == ("assistant", "I will look.")
+    assert [json.loads(it["function"]["arguments"]) for it in reply["tool_calls"]] == [{"city": "Oslo"}] * 2
+    assert [(it["role"], it["content"]) for it in results] == [("tool", "wet"), ("tool", "dry")]
+    assert [it["tool_call_id"] for it in results] == [it["id"] for it in reply["tool_calls"]]
+    assert results[0]["tool_call_id"] != results[1]["tool_call_id"]

@@ -8,7 +8,7 @@ import webtraj
 PACKAGE = Path(webtraj.__file__).parent
 # Each may import from the lines above its own, and from itself.
 LAYERS = [
-    {"errors", "limits", "parallel", "terminal"},
+    {"errors", "limits", "parallel", "runs", "terminal"},
     {"records"},
     {"storage"},
     {"pictures", "demo"},

@@ -64,3 +64,10 @@ def test_a_bad_file_imports_nothing(catalog, tmp_path, bad):
     with pytest.raises(DataError, match=r"v\.jsonl, line 3: .*Nothing was imported"):
         import_verdicts(catalog, tmp_path / "v.jsonl")
     assert VerdictStore().log() == []
+
+
+def test_verdicts_may_come_as_an_array_or_through_a_pipe(catalog, cli, tmp_path):
+    (tmp_path / "all.json").write_text(json.dumps([LINE, LINE | {"step": 1}], indent=2))
+    assert import_verdicts(catalog, tmp_path / "all.json") == Imported(2, 0)
+    result = cli("review", "import", catalog.source.root, "/dev/stdin", input=json.dumps(LINE))
+    assert "0 new, 1 already" in result.stdout

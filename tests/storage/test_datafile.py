@@ -67,6 +67,12 @@ def test_a_line_past_the_limit_is_refused_without_being_read(tmp_path, monkeypat
             file.parse(span, line)
 
 
+def test_the_rows_behind_a_line_past_the_limit_keep_their_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "MAX_LINE_BYTES", 100)
+    file = saved(tmp_path, b'{"' + b"a" * 500 + b"\n{}")
+    assert [span for span, _ in file.scan()][1:] == file.spans()[1:] == [spans.Span(1, 2, 503, 505)]
+
+
 def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
     old = saved(tmp_path, b"\n".join([LINES[0], LINES[1] + b"  "]))
     stat, before = old.path.stat(), old.spans()

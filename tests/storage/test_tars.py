@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support import rows as make
 from webtraj.storage.screenshots import Screenshots
-from webtraj.storage.tars import find_tars, index_members, member_name, walk_tar
+from webtraj.storage.tarheaders import member_name, walk_tar
+from webtraj.storage.tars import find_tars, index_members
 
 PROGRAMS = [
     ["tar", "--format=gnu"],

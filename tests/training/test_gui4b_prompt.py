@@ -150,3 +150,7 @@ def test_the_models_files_are_read_as_people_save_them(tmp_path):
     tools.write_text("{}")
     with pytest.raises(DataError, match="list of tools"):
         read_gui4b_files(prompt, tools)
+    tools.write_text("[]")
+    prompt.write_text("\n")
+    with pytest.raises(DataError, match=r"system_prompt\.md is empty"):
+        read_gui4b_files(prompt, tools)

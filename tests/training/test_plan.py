@@ -149,3 +149,9 @@ def test_both_shares_hold_together_and_leave_validation_alone(many):
 def test_bad_options(many, options, message):
     with pytest.raises(DataError, match=message):
         plan_of(many, **options)
+
+
+def test_a_mistyped_config_is_not_taken_as_left_out_of_the_mix(dataset):
+    with pytest.raises(DataError, match='no config "serach"'):
+        plan_of(dataset.folder, mix={"serach": 0})
+    assert trained(plan_of(dataset.folder, "hybrid", mix={"search": 0}))

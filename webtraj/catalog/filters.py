@@ -10,10 +10,10 @@ from msgspec import Meta, Struct
 
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
+from webtraj.limits import MAX_TEXT_LENGTH as MAX_TEXT_LENGTH
 from webtraj.records.model import Side
 
 UNPARSED = "unparsed"  # how an unreadable action is named in filters and counts
-MAX_TEXT_LENGTH = 2000
 _LISTS = ("config", "action")
 
 
@@ -51,8 +51,10 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         for key, value in pairs:
             if key in lists:
                 lists[key].append(value)
-            else:
-                values[key] = value.upper() if key == "side" else value
+                continue
+            spelled = value.upper() if key == "side" else value
+            if values.setdefault(key, spelled) != spelled:
+                raise DataError(f'Bad filter: "{key}" has two values. Only {" and ".join(_LISTS)} may have several.')
         try:
             return msgspec.convert({**values, **lists}, cls, strict=False)
         except msgspec.ValidationError as error:

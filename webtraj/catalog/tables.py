@@ -146,9 +146,11 @@ class Catalog:
         return self._row_indexes[row_id]
 
     def step_index(self, row_id: str, step: int) -> int:
+        """Where a row's step is in `steps`."""
         row = self.row_index(row_id)
-        if not 0 <= step < self.rows[row].num_steps:
-            raise NotFoundError(f"{row_id} has no step {step}.")
+        count = self.rows[row].num_steps
+        if not 0 <= step < count:
+            raise NotFoundError(f"There is no step {step} in {row_id}: it has {count:,} steps, counted from 0.")
         return int(self.row_offsets[row]) + step
 
     def episode_of(self, row_id: str) -> Episode:

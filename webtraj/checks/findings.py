@@ -19,7 +19,7 @@ class Check(Struct, frozen=True):
 CHECKS = {
     "broken_line": Check("error", "A line cannot be read as a row."),
     "missing_screenshot": Check("error", "A screenshot is not in the dataset's folder or its tars."),
-    "broken_screenshot": Check("error", "A screenshot is not an image, or is cut off."),
+    "broken_screenshot": Check("error", "A screenshot is not an image, is cut off, or has too many pixels."),
     "bad_coordinates": Check("error", "A coordinate is not an integer from 0 to 1000."),
     "repeat_trained": Check("warning", "The repeat rule fires, but the step is trained."),
     "repeat_across_rows": Check("warning", "A trained step repeats only an earlier row of its episode."),

@@ -20,6 +20,7 @@ from webtraj.parallel import parallel_map, progress_bar
 from webtraj.records.episodes import Link, join_rows, link_of
 from webtraj.records.model import Row, row_id
 from webtraj.records.opening import opening_of
+from webtraj.runs import runs_of
 from webtraj.storage.cache import cached, fingerprint
 from webtraj.storage.datafile import Chunk
 from webtraj.storage.screenshots import is_data_uri
@@ -72,8 +73,7 @@ def _check_rows(source: Source, advance: Callable[[int], object]) -> RowFindings
         traces += its_traces
         advance(chunk.size)
     episodes = [episode for config in source.configs for episode in _episodes_of(traces, config)]
-    batches = [episodes[start : start + _EPISODES_PER_BATCH] for start in range(0, len(episodes), _EPISODES_PER_BATCH)]
-    for findings in parallel_map(_check_episodes, batches):
+    for findings in parallel_map(_check_episodes, runs_of(episodes, _EPISODES_PER_BATCH)):
         result.findings += findings
     result.findings += prompt_findings(source, [trace.prompt for trace in traces if trace.prompt])
     result.findings += duplicate_findings(source, {trace.id: trace.outline for trace in traces})

@@ -12,13 +12,12 @@ from webtraj.checks.findings import Finding, finding, shortened
 from webtraj.checks.wording import step_at
 from webtraj.errors import DataError
 from webtraj.parallel import parallel_map, progress_bar
-from webtraj.pictures.decode import decode_image
+from webtraj.pictures.decode import END_BYTES, decode_image, is_sound_png
 from webtraj.records.model import Row
+from webtraj.runs import runs_of
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.source import Source
 
-_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 _BATCH = 2000
 
 
@@ -44,7 +43,7 @@ def screenshot_findings(source: Source, uses: list[ImageUse]) -> Iterator[Findin
         return
     for tar in source.screenshots.tars():  # before the workers start, so that they inherit the indexes
         source.screenshots.index(tar)
-    batches = [uses[start : start + _BATCH] for start in range(0, len(uses), _BATCH)]
+    batches = runs_of(uses, _BATCH)
     with progress_bar("Checking screenshots", len(batches), "batch") as bar:
         for findings in parallel_map(partial(check_images, source), batches, 1 if source.is_remote else None):
             yield from findings
@@ -87,7 +86,6 @@ class _Inspector:
             self.open = {location.path: self.stack.enter_context(location.path.open("rb", buffering=0))}
         file = self.open[location.path]
         file.seek(location.offset)
-        if location.size < len(_PNG_START + _PNG_END) or file.read(len(_PNG_START)) != _PNG_START:
-            return False
-        file.seek(location.offset + location.size - len(_PNG_END))
-        return file.read(len(_PNG_END)) == _PNG_END
+        head = file.read(END_BYTES)
+        file.seek(location.offset + max(location.size - END_BYTES, 0))
+        return location.size > END_BYTES and is_sound_png(head, file.read(END_BYTES))

@@ -4,13 +4,15 @@ Each subcommand is a module here with a function, or a `typer.Typer`, of its own
 what it needs only when it runs, which keeps `--help` quick.
 """
 
-import io
 import pkgutil
 import sys
+from concurrent.futures import BrokenExecutor
 from importlib import import_module
+from typing import NoReturn
 
 import typer
 
+from webtraj.cli.printing import steady_streams
 from webtraj.errors import DataError
 from webtraj.terminal import printable
 
@@ -31,10 +33,18 @@ for module in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every script
+    steady_streams()
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except (DataError, OSError) as error:
-        print(printable(f"webtraj: {error}"), file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except (MemoryError, BrokenExecutor):
+        _fail("Out of memory, or a worker process was killed. Free some memory, or choose one file with --config.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(printable(f"webtraj: {message}"), file=sys.stderr)
+    sys.exit(2)

@@ -1,21 +1,17 @@
 import typer
 
 from webtraj.cli.options import Config, Data, Json
+from webtraj.cli.printing import print_json_lines
 
 
 def check(data: Data, config: Config = None, as_json: Json = False) -> None:
     """Look for wrong masks, broken lines and missing screenshots. Exits 1 on an error."""
-    import json
-
-    import msgspec
-
     from webtraj.checks.run import run_checks
     from webtraj.checks.summary import summary_text
 
     findings = run_checks(data, config)
     if as_json:
-        for found in findings:
-            print(json.dumps(msgspec.structs.asdict(found)))
+        print_json_lines(findings)
     else:
         print(summary_text(findings))
     raise typer.Exit(int(any(found.level == "error" for found in findings)))

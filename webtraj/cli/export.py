@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from webtraj.cli.options import Config, Data, Json, Where
+from webtraj.cli.printing import print_result
 from webtraj.cli.shaping import ChatTemplate, KeepImages, MaxLength, Overlong
 
 _IDS = "Row ids with commas between them, or a file with one on each line."
@@ -37,11 +38,9 @@ def export(
     system_prompt: Annotated[Path | None, Option(metavar="FILE", help="GUI_4B's system_prompt.md.")] = None,
     tools: Annotated[Path | None, Option(metavar="FILE", help="GUI_4B's tools.json.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the report and the size, and write nothing.")] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Write the data for a trainer, with its masks intact."""
-    import msgspec
-
     from webtraj.catalog.filters import Filter
     from webtraj.errors import DataError
     from webtraj.training.export import export
@@ -76,7 +75,7 @@ def export(
         system_prompt=system_prompt,
         tools=tools,
         dry_run=dry_run,
-        announce=lambda record: print(msgspec.json.encode(record).decode() if json else record, flush=True),
+        announce=lambda record: print_result(record, as_json),
     )
     if not dry_run:
         print(f"Wrote {out}.", file=sys.stderr)

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from webtraj.cli.options import Config, Data
+from webtraj.errors import WriteError
+from webtraj.terminal import printable
 
 
 def index(
@@ -23,17 +25,17 @@ def index(
     sidecar = build_sidecar(source)
     for entry in sidecar.entries:
         count = f"{len(entry.tar.members):,} members" if entry.tar else f"{len(entry.spans or []):,} rows"
-        print(f"{entry.path}: {count}")
+        print(printable(f"{entry.path}: {count}"))
         if entry.tar and entry.tar.problem:
-            print(entry.tar.problem, file=sys.stderr)
+            print(printable(entry.tar.problem), file=sys.stderr)
     path = out or Path("." if source.is_remote else source.root)
     path = path / SIDECAR_NAME if path.is_dir() else path
     try:
         write_sidecar(sidecar, path)
-    except OSError as error:
+    except WriteError as error:
         if out:
             raise
-        print(f"The indexes are in the cache, but {path} cannot be written ({error.strerror}). Use --out FILE.")
+        print(f"{error} Use --out FILE. The indexes for reading from this disk are in the cache.")
     else:
         print(
             f"Wrote {path}. Upload it as {SIDECAR_NAME}, at the top of the dataset, to speed up reading from the Hub."

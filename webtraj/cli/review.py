@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from webtraj.cli.options import Config, Data, Json, Where
+from webtraj.cli.printing import print_result
 from webtraj.errors import DataError
 
 review = typer.Typer(help="Report on verdicts, exchange them, and write a corrected copy.", no_args_is_help=True)
@@ -25,17 +26,13 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Estimate how often the masks are wrong, from the verdicts on random samples."""
-    import json
-
-    import msgspec
-
     from webtraj.catalog.filters import Filter
     from webtraj.catalog.tables import open_catalog
     from webtraj.review.report import build_report
     from webtraj.review.wording import report_text
 
     result = build_report(open_catalog(data, config).require_whole(), Filter.parse(where or []), margin)
-    print(json.dumps(msgspec.to_builtins(result), indent=2) if as_json else report_text(result))
+    print_result(result, as_json, report_text)
 
 
 @review.command()

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from typer import Option
 
+from webtraj.cli.printing import print_result
 from webtraj.errors import DataError
+from webtraj.terminal import printable
 
 if TYPE_CHECKING:
     from webtraj.models.planning import Item, Plan
@@ -50,13 +52,10 @@ class Run:
     def __call__(
         self, question: "Question", plan: "Plan", report: Callable[[], Report], text: Callable[[Report], str]
     ) -> None:
-        import msgspec
-
         from webtraj.models.endpoint import Endpoint
         from webtraj.models.planning import has_answers, unanswered
         from webtraj.models.running import ask_all
         from webtraj.models.wording import skipped_lines
-        from webtraj.terminal import printable
 
         if not plan.items:
             raise DataError(
@@ -71,21 +70,19 @@ class Run:
         if not has_answers(question, plan.items):
             remedy = next(iter(failures), "Name the server with --url.")
             raise DataError(f"There are no answers for these steps, model and settings. {printable(remedy)}")
-        print(json.dumps(msgspec.to_builtins(report()), indent=2) if self.as_json else text(report()))
+        print_result(report(), self.as_json, text)
         for cause, count in list(failures.items())[:_SHOWN_FAILURES]:
             print(f"webtraj: {count:,} got no answer. {printable(cause)}", file=sys.stderr)
         if failures:
             raise typer.Exit(1)
 
     def _show(self, question: "Question", plan: "Plan", calls: "list[Item]") -> None:
-        from webtraj.models.planning import shown_request
         from webtraj.models.wording import skipped_lines
-        from webtraj.terminal import printable
 
-        request = shown_request(question, calls[0]) if calls else None
+        request = question.body(question.row(calls[0].row), calls[0].step).outline() if calls else None
         if self.as_json:
             counts = {"calls": len(calls), "steps": len(plan.items), "skipped": plan.skipped}
-            print(json.dumps({**counts, "first_request": request}, indent=2))
+            print_result({**counts, "first_request": request}, as_json=True)
             return
         lines = [*skipped_lines(plan.skipped), f"Would make {len(calls):,} calls for {len(plan.items):,} steps."]
         if calls:

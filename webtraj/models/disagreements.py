@@ -15,7 +15,7 @@ from webtraj.models.store import AnswerStore, Stored
 from webtraj.records.keys import content_key
 from webtraj.records.model import Row
 from webtraj.review.corrections import Correction
-from webtraj.review.opinions import rows_by_key, step_index
+from webtraj.review.opinions import rows_by_key
 
 Value = TypeVar("Value")
 
@@ -57,4 +57,4 @@ def _placed(catalog: Catalog, kind: Kind, model: str, pick: Callable[[Answer], V
     stored = AnswerStore().of_model(kind, model)
     latest = {(it.key, it.step): value for it in stored if (value := pick(it.answer)) is not None}
     rows = rows_by_key(catalog, {key for key, _ in latest})
-    return {step_index(catalog, row, step): value for (key, step), value in latest.items() for row in rows[key]}
+    return {catalog.step_index(row, step): value for (key, step), value in latest.items() for row in rows[key]}

@@ -9,13 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from webtraj.errors import DataError
+from webtraj.limits import MAX_REPLY_BYTES
 from webtraj.models.answers import Answer
+from webtraj.models.bodies import Body
 from webtraj.records.jsontext import to_json
 from webtraj.records.model import Message, Part
 from webtraj.terminal import printable
 
 KEY_VARIABLE = "OPENAI_API_KEY"
-MAX_REPLY_BYTES = 4 << 20
 _QUOTED_CHARACTERS = 400
 # Servers give these the same status as any other bad request, and each has its own wording.
 _TOO_LONG = re.compile(
@@ -60,7 +61,7 @@ class Endpoint:
         self._client = openai.OpenAI(base_url=self._url, api_key=self._key or "none", max_retries=retries)
         self._timeout = timeout
 
-    def ask(self, body: bytes) -> Message | Answer:
+    def ask(self, body: Body) -> Message | Answer:
         """What the model said, or an answer with a fault. Raises DataError when no other request could succeed."""
         import openai
 

@@ -10,7 +10,9 @@ from msgspec import Struct
 
 from webtraj.catalog.tables import Catalog
 from webtraj.models.answers import Answer, Judgement
-from webtraj.models.questions import Picture, Question, chat_of, picture_of
+from webtraj.models.bodies import Picture
+from webtraj.models.chats import chat_of
+from webtraj.models.questions import Question
 from webtraj.pictures.decode import decode_image
 from webtraj.pictures.marks import marked
 from webtraj.records.model import ANSWER, SWITCH, Message, Part, Row, Step
@@ -90,7 +92,7 @@ class Judge(Question):
             return self.picture(reference)
         image, buffer = decode_image(self.catalog.source.screenshots.read(reference), reference[:200]), io.BytesIO()
         marked(image, step.points).save(buffer, "PNG", compress_level=1)
-        return picture_of(buffer.getvalue(), reference[:200])
+        return Picture(buffer.getvalue, reference[:200])
 
 
 def _described(step: Step) -> str:

@@ -1,10 +1,8 @@
 """Which steps a run is about, and which of them still need asking."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 
@@ -13,8 +11,6 @@ from webtraj.models.questions import Question
 from webtraj.models.store import AnswerStore
 from webtraj.parallel import progress_bar
 from webtraj.records.keys import content_key
-
-_IMAGE_DATA = re.compile(rb'("url":"data:image/\w+;base64,)([^"]*)')
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -64,9 +60,3 @@ def unanswered(question: Question, items: Iterable[Item], ask_faults_again: bool
 def has_answers(question: Question, items: Iterable[Item]) -> bool:
     wanted = {(item.key, item.step) for item in items}
     return any((it.key, it.step) in wanted for it in AnswerStore().of_asker(question.asker))
-
-
-def shown_request(question: Question, item: Item) -> object:
-    """The request as it would be sent, but with each screenshot's length in place of its bytes."""
-    body = question.body(question.row(item.row), item.step)
-    return msgspec.json.decode(_IMAGE_DATA.sub(lambda found: b"%s<%d characters>" % (found[1], len(found[2])), body))

@@ -7,7 +7,8 @@ from typing import Any
 
 from webtraj.catalog.tables import Catalog
 from webtraj.models.answers import Answer, Prediction
-from webtraj.models.questions import Question, chat_of, digest_of
+from webtraj.models.chats import chat_of
+from webtraj.models.questions import Question, digest_of
 from webtraj.records.jsontext import to_json
 from webtraj.records.model import ANSWER, Message, Row
 from webtraj.records.opening import opening_of

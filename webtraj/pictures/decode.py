@@ -9,6 +9,15 @@ from webtraj.limits import MAX_IMAGE_PIXELS
 
 # Pillow knows many more, and hands some of them to other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+END_BYTES = 24  # how much of each end `is_sound_png` needs
+
+
+def is_sound_png(head: bytes, tail: bytes) -> bool:
+    """Whether a file's two ends are those of a whole PNG within the limit. Any other has to be decoded to tell."""
+    pixels = int.from_bytes(head[16:20]) * int.from_bytes(head[20:24])
+    return head.startswith(_PNG_START) and tail.endswith(_PNG_END) and 0 < pixels <= MAX_IMAGE_PIXELS
 
 
 def open_image(data: bytes, name: str) -> ImageFile.ImageFile:

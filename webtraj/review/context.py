@@ -10,7 +10,6 @@ from webtraj.pictures.change import Change, change_between
 from webtraj.pictures.decode import decode_image
 from webtraj.records.model import Row
 from webtraj.records.observations import Observation, observation_in_history, observations_of
-from webtraj.review.opinions import step_index
 from webtraj.storage.screenshots import Screenshots
 
 
@@ -36,7 +35,7 @@ class StepContext(Struct):
 def context_of(catalog: Catalog, row_id: str, step: int, read: Callable[[str], Row] | None = None) -> StepContext:
     """`read` replaces `catalog.source.row`, for callers that keep rows."""
     read = read or catalog.source.row
-    step_index(catalog, row_id, step)
+    catalog.step_index(row_id, step)
     episode, row = catalog.episode_of(row_id), read(row_id)
     ids = [catalog.rows[index].id for index in episode.rows]
     at = ids.index(row_id)

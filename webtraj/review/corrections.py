@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from webtraj.catalog.filters import Filter, matching_steps
 from webtraj.catalog.tables import Catalog
-from webtraj.review.opinions import Opinion, step_index
+from webtraj.review.opinions import Opinion
 
 
 class Correction(Struct, gc=False):
@@ -33,7 +33,7 @@ def plan_corrections(catalog: Catalog, opinions: Sequence[Opinion], others: Iter
     disputed = {opinion.index: _dispute(opinion) for opinion in opinions if opinion.disputed}
     chosen: dict[int, Correction] = {}
     for correction in (*_from_people(opinions), *others):
-        chosen.setdefault(step_index(catalog, correction.row, correction.step), correction)
+        chosen.setdefault(catalog.step_index(correction.row, correction.step), correction)
     losses = catalog.steps.loss
     changes = [chosen[at] for at in sorted(chosen) if at not in disputed and chosen[at].loss != losses[at]]
     return Plan(changes, list(disputed.values()))

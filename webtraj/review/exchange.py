@@ -1,6 +1,5 @@
 """Verdicts as JSON lines, for passing between people and machines."""
 
-import codecs
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
@@ -14,12 +13,13 @@ from msgspec import Meta, Struct
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
-from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.keys import content_key
-from webtraj.review.opinions import rows_by_key, step_index
+from webtraj.review.opinions import rows_by_key
 from webtraj.review.sampling import stratum_holding
 from webtraj.review.store import Name, Note, Origin, Verdict, VerdictStore
 from webtraj.storage.atomic import atomic_file
+from webtraj.storage.datafile import DataFile
+from webtraj.storage.spans import is_lines, open_lines, read_lines
 
 
 class Imported(Struct):
@@ -76,16 +76,16 @@ def import_verdicts(
 
     Plain lines are no sample, unless the caller vouches that they were drawn at `random_from` a part.
     """
-    lines = dict(_read(path))
-    rows = rows_by_key(catalog, {line.key for line in lines.values() if line.key})
+    lines = _read(path)
+    rows = rows_by_key(catalog, {line.key for _, line in lines if line.key})
     keys: dict[str, str] = {}
     seen: Counter[bytes] = Counter()
     now, verdicts = datetime.now(UTC), []
-    for number, line in lines.items():
+    for number, line in lines:
         try:
             if line.key and not rows[line.key]:
                 raise DataError(f'No row of {catalog.source.root} has the content that "key" names ({line.row}).')
-            index = step_index(catalog, rows[line.key][0] if line.key else line.row, line.step)
+            index = catalog.step_index(rows[line.key][0] if line.key else line.row, line.step)
             if random_from is not None and line.origin == "import":
                 _mark_as_drawn(line, catalog, random_from, index)
         except DataError as error:
@@ -97,15 +97,17 @@ def import_verdicts(
     return Imported(new, len(verdicts) - new)
 
 
-def _read(path: Path) -> Iterator[tuple[int, _Line]]:
-    with path.open("rb") as file:
-        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-            if text := text.removeprefix(codecs.BOM_UTF8).strip():
-                try:
-                    yield number, _decode(text)
-                except (ValueError, RecursionError) as error:
-                    example = '{"row": "search/0", "step": 3, "reviewer": "me", "should_train": false}'
-                    raise _refusal(path, number, f"{error}. Each line is UTF-8 JSON like {example}.") from None
+def _read(path: Path) -> list[tuple[int, _Line]]:
+    """With their line numbers, from JSON lines or one JSON array."""
+    lines = []
+    with open_lines(path) as file:  # once for JSON lines, which may come through a pipe
+        for span, text in read_lines(file, None) if is_lines(file.peek()) else DataFile.at(path).scan():
+            try:
+                lines.append((span.line, _decode(text)))
+            except (ValueError, RecursionError) as error:
+                example = '{"row": "search/0", "step": 3, "reviewer": "me", "should_train": false}'
+                raise _refusal(path, span.line, f"{error}. Each line is UTF-8 JSON like {example}.") from None
+    return lines
 
 
 def _mark_as_drawn(line: _Line, catalog: Catalog, part: Filter, index: int) -> None:

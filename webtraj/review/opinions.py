@@ -64,7 +64,7 @@ def place(catalog: Catalog, verdicts: list[Verdict]) -> Iterator[Placed]:
     for verdict in verdicts:
         for row in rows[verdict.key]:
             with suppress(NotFoundError):  # the log is for ever, so one impossible entry must not block the rest
-                yield Placed(verdict, row, step_index(catalog, row, verdict.step))
+                yield Placed(verdict, row, catalog.step_index(row, verdict.step))
 
 
 def rows_by_key(catalog: Catalog, keys: set[str]) -> dict[str, list[str]]:
@@ -73,12 +73,3 @@ def rows_by_key(catalog: Catalog, keys: set[str]) -> dict[str, list[str]]:
         found = catalog.rows_with_keys(new)
         known.update({key: found.get(key, []) for key in new})
     return {key: known[key] for key in keys}
-
-
-def step_index(catalog: Catalog, row: str, step: int) -> int:
-    """Where a row's step is in `catalog.steps`."""
-    index = catalog.row_index(row)
-    count = catalog.rows[index].num_steps
-    if not 0 <= step < count:
-        raise NotFoundError(f"There is no step {step} in {row}: it has {count:,} steps, counted from 0.")
-    return int(catalog.row_offsets[index]) + step

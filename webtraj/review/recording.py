@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.tables import Catalog
-from webtraj.review.opinions import rows_by_key, step_index
+from webtraj.review.opinions import rows_by_key
 from webtraj.review.sampling import strata_of, stratum_holding
 from webtraj.review.store import Name, Note, Origin, Verdict
 from webtraj.storage.cache import fingerprint
@@ -65,6 +65,6 @@ def _stratum(sent: Submission, draw: Draw, catalog: Catalog) -> str | None:
     rows = rows_by_key(catalog, {sent.key})[sent.key]
     if not rows or draw_from(catalog, part) != draw:
         return None
-    index = step_index(catalog, sent.row if sent.row in rows else rows[0], sent.step)
+    index = catalog.step_index(sent.row if sent.row in rows else rows[0], sent.step)
     stratum = stratum_holding(catalog, part, index)
     return stratum.fingerprint if stratum else None

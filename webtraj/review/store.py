@@ -9,14 +9,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from webtraj.errors import DataError
+from webtraj.limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH
 from webtraj.storage.database import Database
 from webtraj.storage.home import home_folder
 
 # How the reviewer came to the step. Only "sample" is random, so only it enters estimates.
 Origin = Literal["sample", "queue", "replay", "import"]
 # What is accepted from a page or a file.
-Name = Annotated[str, Meta(pattern=r"\S", max_length=200)]
-Note = Annotated[str, Meta(max_length=10_000)]
+Name = Annotated[str, Meta(pattern=r"\S", max_length=MAX_NAME_LENGTH)]
+Note = Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)]
 
 _VERSIONS = (
     (

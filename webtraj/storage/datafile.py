@@ -1,6 +1,5 @@
 """One file of rows, which is one config."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -12,8 +11,9 @@ from webtraj.errors import DataError, NotFoundError
 from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.model import Row, row_id
 from webtraj.records.rows import parse_row
+from webtraj.runs import runs_of
 from webtraj.storage.cache import cached, stamp_of
-from webtraj.storage.spans import Span, is_lines, read_lines, scan_spans
+from webtraj.storage.spans import Span, is_lines, open_lines, read_lines, scan_spans
 
 CHUNK_BYTES = 8 << 20
 HEAD_BYTES = 256
@@ -73,8 +73,7 @@ class DataFile(Struct, frozen=True):
         if not is_lines(self.head()):
             yield from self.lines(self.spans()[after.number + 1 if after else 0 :])
             return
-        file: io.BufferedReader = io.BufferedReader(io.FileIO(self.path), 1 << 20)
-        with file:
+        with open_lines(self.path) as file:
             file.seek(after.end if after else 0)
             for item in read_lines(file, after):
                 self._require_unchanged(os.fstat(file.fileno()))
@@ -96,12 +95,7 @@ class DataFile(Struct, frozen=True):
 
     def chunks(self, size: int = CHUNK_BYTES) -> list["Chunk"]:
         """Runs of rows of about `size` bytes: the unit of work of every parallel pass."""
-        chunks: list[Chunk] = []
-        for span in self.spans():
-            if not chunks or span.start - chunks[-1].spans[0].start >= size:
-                chunks.append(Chunk(self, []))
-            chunks[-1].spans.append(span)
-        return chunks
+        return [Chunk(self, run) for run in runs_of(self.spans(), size, lambda span: span.end - span.start + 1)]
 
     def _require_unchanged(self, stat: os.stat_result) -> None:
         if stamp_of(stat) != self.stamp:

@@ -17,7 +17,8 @@ from webtraj.limits import MAX_IMAGE_BYTES
 from webtraj.storage.address import is_remote
 from webtraj.storage.cache import fingerprint, stamp_of
 from webtraj.storage.lfs import refuse_lfs_pointer
-from webtraj.storage.tars import TarIndex, find_tars, member_name, tar_index
+from webtraj.storage.tarheaders import member_name
+from webtraj.storage.tars import TarIndex, find_tars, tar_index
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 

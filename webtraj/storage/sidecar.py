@@ -13,11 +13,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from webtraj.limits import MAX_SIDECAR_BYTES
 from webtraj.storage.spans import Span
 from webtraj.storage.tars import TarIndex
 
 SIDECAR_NAME = "webtraj.index"
-MAX_SIDECAR_BYTES = 256 << 20
 
 
 class Entry(Struct, omit_defaults=True):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from webtraj.errors import DataError
 from webtraj.storage.source import Source
 
 CARD_NAME = ".huggingface.yaml"
@@ -22,7 +23,10 @@ def prepared_files(folder: Path) -> dict[str, list[str]]:
     text = card.read_text("utf-8", "replace") if card.is_file() else ""
     if not text.startswith(SIGNATURE):
         return {}
-    return {config["config_name"]: config["data_files"][0]["path"] for config in yaml.safe_load(text)["configs"]}
+    try:
+        return {config["config_name"]: config["data_files"][0]["path"] for config in yaml.safe_load(text)["configs"]}
+    except (yaml.YAMLError, LookupError, TypeError):
+        raise DataError(f"{card} is damaged. Remove it, and run `webtraj prepare` again.") from None
 
 
 def stale_configs(source: Source) -> list[str]:

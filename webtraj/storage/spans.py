@@ -15,7 +15,6 @@ from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.jsontext import TOO_DEEP
 from webtraj.storage.lfs import refuse_lfs_pointer
 
-_NOT_SPACE = re.compile(rb"\S")
 _NOT_SEPARATOR = re.compile(rb"[^\s,]")
 _DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\[|\{\s*\n)")  # an array, or an indented object
 _ROW_ON_A_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\s*+\{[ \t]*"')
@@ -30,15 +29,16 @@ class Span(Struct, array_like=True, frozen=True, gc=False):
 
 def scan_spans(path: Path) -> Iterator[Span]:
     """Lazy, so that the first span of a JSONL file costs one line."""
-    if not path.stat().st_size:
-        return
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    refuse_lfs_pointer(data[:100], path)
-    if document := _DOCUMENT.match(data):
-        yield from _document_spans(data, document.end(), path)
-    else:
-        yield from _line_spans(data, len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0)
+    with open_lines(path) as file:
+        refuse_lfs_pointer(head := file.peek(), path)
+        if document := _DOCUMENT.match(head):
+            yield from _document_spans(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), document.end(), path)
+        else:
+            yield from (span for span, _ in read_lines(file, None))
+
+
+def open_lines(path: Path) -> io.BufferedReader:
+    return io.BufferedReader(io.FileIO(path), 1 << 20)
 
 
 def is_lines(head: bytes) -> bool:
@@ -47,27 +47,21 @@ def is_lines(head: bytes) -> bool:
 
 
 def read_lines(file: io.BufferedReader, after: Span | None) -> Iterator[tuple[Span, bytes]]:
-    """The spans of `scan_spans` with their bytes, from a stream that stands at its start or at `after.end`."""
+    """Each line's span and bytes, from a stream that stands at its start or at `after.end`.
+
+    A line past the size limit is cut just beyond it, for its reader to refuse.
+    """
     number, line, start = (after.number + 1, after.line, after.end) if after else (0, 1, 0)
     if not after and file.peek().startswith(codecs.BOM_UTF8):
         start = len(file.read(len(codecs.BOM_UTF8)))
     while text := file.readline(MAX_LINE_BYTES + 1):
-        if not text.isspace():
+        if not text.isspace() or len(text) > MAX_LINE_BYTES:
             row = text.removesuffix(b"\n")
             yield Span(number, line, start, start + len(row)), row
             number += 1
-        start, line = start + len(text), line + text.endswith(b"\n")
-
-
-def _line_spans(data: mmap.mmap, start: int) -> Iterator[Span]:
-    number, line, size = 0, 1, len(data)
-    while start < size:
-        end = data.find(b"\n", start)
-        end = size if end < 0 else end
-        if _NOT_SPACE.search(data, start, end):
-            yield Span(number, line, start, end)
-            number += 1
-        start, line = end + 1, line + 1
+        start, line = start + len(text), line + 1
+        while not text.endswith(b"\n") and (text := file.readline(1 << 20)):  # the rest of a line that was cut
+            start += len(text)
 
 
 def _document_spans(data: mmap.mmap, start: int, path: Path) -> Iterator[Span]:

@@ -15,7 +15,7 @@ from webtraj.errors import DataError
 from webtraj.limits import MAX_IMAGE_BYTES, MAX_TAR_HEADER_BYTES
 from webtraj.storage.lfs import refuse_lfs_pointer
 from webtraj.storage.screenshots import Screenshots
-from webtraj.storage.tars import decompressed, member_name, padded
+from webtraj.storage.tarheaders import decompressed, member_name, padded
 
 _READ_BYTES = 64 << 10
 

@@ -10,7 +10,7 @@ from webtraj.records.calls import Call, json_or_text
 from webtraj.records.model import NO_KEYS, Message
 from webtraj.records.replies import reply_of
 
-_ROLES = {"tool_response": "tool", "tool_call": "assistant"}
+CHAT_ROLES = {"tool_response": "tool", "tool_call": "assistant"}
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -31,7 +31,7 @@ def chat_message(message: Message, defuse: Defuser) -> dict[str, Any]:
         {"type": "image"} if part.text is None else {"type": "text", "text": defuse(part.text)}
         for part in message.content
     ]
-    chat: dict[str, Any] = {"role": _ROLES.get(role, role), "content": parts}
+    chat: dict[str, Any] = {"role": CHAT_ROLES.get(role, role), "content": parts}
     extra = {} if message.extra == NO_KEYS else msgspec.json.decode(message.extra)
     if isinstance(reasoning := extra.get("reasoning_content") or extra.get("reasoning"), str):
         chat["reasoning_content"] = defuse(reasoning)

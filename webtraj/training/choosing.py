@@ -48,7 +48,7 @@ def split_of(task_key: str, shape: Shape) -> Split:
 
 def choose(catalog: Catalog, shape: Shape, whole: Source) -> Iterator[Choice]:
     """One for every row. `whole` has all configs, so that one list of ids serves whichever is chosen."""
-    for config in shape.where.config:
+    for config in (*shape.where.config, *(shape.mix or ())):
         whole.file(config)
     kept = None if shape.keep is None else _existing(shape.keep, whole)
     dropped = _existing(shape.drop, whole)

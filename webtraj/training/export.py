@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from webtraj.errors import DataError
 from webtraj.parallel import progress_bar
-from webtraj.storage.atomic import atomic_folder
+from webtraj.storage.atomic import atomic_folder, require_new_folder
 from webtraj.storage.cache import fingerprint
 from webtraj.storage.source import Data
 from webtraj.training.formats.base import Writer
@@ -66,8 +66,8 @@ def export(
     """`system_prompt` and `tools` are GUI_4B's files. `announce` is called before anything is written."""
     out = Path(out).expanduser()
     sampler = _sampler(format, system_prompt, tools)
-    if not dry_run and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise DataError(f"{out} already exists. Name a new folder, or remove that one first.")
+    if not dry_run:
+        require_new_folder(out)
     plan = plan_samples(data, config, shape, processor, sampler)
     splits = sized_items(plan, shares_images=format in _JSONL_FORMATS)
     size = sum(item.size for items in splits.values() for item in items)
@@ -78,19 +78,14 @@ def export(
     announce(record)
     if dry_run:
         return record
-    try:
-        with atomic_folder(out) as folder, progress_bar("Writing", size) as bar:
-            if (free := shutil.disk_usage(folder).free) < size * _HEADROOM:
-                raise DataError(
-                    f"The export needs about {_spelled(size)}, and the disk of {out} has {_spelled(free)} free. "
-                    "Make room, write to another disk, or choose fewer rows."
-                )
-            _writer(format)(plan, splits, folder, bar.update)
-            (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
-    except DataError:
-        raise
-    except OSError as error:
-        raise DataError(f"Cannot write {out} ({error}). Nothing was kept. Make room, or write elsewhere.") from None
+    with atomic_folder(out) as folder, progress_bar("Writing", size) as bar:
+        if (free := shutil.disk_usage(folder).free) < size * _HEADROOM:
+            raise DataError(
+                f"The export needs about {_spelled(size)}, and the disk of {out} has {_spelled(free)} free. "
+                "Make room, write to another disk, or choose fewer rows."
+            )
+        _writer(format)(plan, splits, folder, bar.update)
+        (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
     return record
 
 

@@ -54,7 +54,10 @@ def read_gui4b_files(system_prompt: Path, tools: Path) -> Gui4bFiles:
         listed = msgspec.json.decode(_read_text(tools), type=list[dict[str, Any]])
     except (msgspec.DecodeError, RecursionError) as error:
         raise DataError(f"{tools} is not a JSON list of tools ({error}). Use the model's own tools.json.") from None
-    return Gui4bFiles(_read_text(system_prompt), listed)
+    prompt = _read_text(system_prompt)
+    if not prompt.strip():
+        raise DataError(f"{system_prompt} is empty. Download it again with the GUI_4B model.")
+    return Gui4bFiles(prompt, listed)
 
 
 class Gui4bRow:

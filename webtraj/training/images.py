@@ -5,12 +5,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from webtraj.errors import DataError
-from webtraj.pictures.decode import open_image
+from webtraj.pictures.decode import decode_image, is_sound_png, open_image
 from webtraj.storage.screenshots import decode_data_uri, is_data_uri
 from webtraj.storage.source import Source
 
 _HEADER_BYTES = 4096
-_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def byte_size(source: Source, reference: str) -> int:
@@ -27,11 +26,11 @@ def pixel_size(source: Source, reference: str) -> tuple[int, int]:
 
 
 def read_image(source: Source, reference: str) -> bytes:
-    """Refuses what is no image, which would otherwise fail in the middle of training."""
+    """Refuses what is no whole image, which would otherwise fail in the middle of training."""
     data = source.screenshots.read(reference)
     suffix_of(data, reference)
     return data
 
 
 def suffix_of(data: bytes, reference: str) -> str:
-    return "png" if data.startswith(_PNG) else str(open_image(data, reference[:200]).format).lower()
+    return "png" if is_sound_png(data, data) else str(decode_image(data, reference[:200]).format).lower()

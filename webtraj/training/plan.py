@@ -62,7 +62,7 @@ def plan_samples(
     if shape.max_length is not None and processor is None:
         raise DataError("--max-length counts a model's tokens. Name the model with --processor.")
     maker = Maker(open_source(data, config), sampler)
-    whole = open_source(data) if shape.keep or shape.drop or shape.where.config else maker.source
+    whole = open_source(data) if shape.keep or shape.drop or shape.where.config or shape.mix else maker.source
     choices = list(choose(open_catalog(maker.source).require_whole(), shape, whole))
     wanted = [choice for choice in choices if choice.trained or (choice.is_chosen and sampler.keeps_tail)]
     rows = _cut_rows(maker, wanted, shape, None) if processor is None else _measure(maker, wanted, shape, processor)

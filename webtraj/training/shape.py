@@ -55,7 +55,7 @@ def read_ids(values: Iterable[str]) -> list[str]:
     ids: list[str] = []
     for value in values:
         try:
-            is_file = os.path.isfile(value)
+            is_file = os.path.exists(value)  # a pipe will do
             listed = Path(value).read_text("utf-8-sig").splitlines() if is_file else value.split(",")
         except UnicodeDecodeError:
             raise DataError(f"{value} is not UTF-8 text. Save it as that, with one row id on each line.") from None

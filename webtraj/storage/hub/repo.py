@@ -10,12 +10,13 @@ import msgspec
 from huggingface_hub import constants
 from msgspec import Struct
 
+from webtraj.limits import MAX_SIDECAR_BYTES
 from webtraj.storage.address import Address, Token, hub_address
 from webtraj.storage.cache import cached, load, store
 from webtraj.storage.hub import client
 from webtraj.storage.hub.blob import Blob
 from webtraj.storage.hub.errors import HubError, UnreachableError
-from webtraj.storage.sidecar import MAX_SIDECAR_BYTES, SIDECAR_NAME, Sidecar, read_sidecar
+from webtraj.storage.sidecar import SIDECAR_NAME, Sidecar, read_sidecar
 
 logger = logging.getLogger(__name__)
 

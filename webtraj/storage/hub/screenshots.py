@@ -20,7 +20,8 @@ from webtraj.storage.hub.readahead import ReadAhead
 from webtraj.storage.hub.repo import blobs_in
 from webtraj.storage.hub.walk import TarWalk
 from webtraj.storage.screenshots import Location, Screenshots
-from webtraj.storage.tars import TAR_SUFFIXES, TarIndex, member_name
+from webtraj.storage.tarheaders import member_name
+from webtraj.storage.tars import TAR_SUFFIXES, TarIndex
 
 
 class HubScreenshots(Screenshots):

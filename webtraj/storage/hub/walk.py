@@ -16,7 +16,8 @@ from webtraj.storage.hub.blob import Blob
 from webtraj.storage.hub.client import CONNECTIONS
 from webtraj.storage.hub.errors import HubError
 from webtraj.storage.hub.repo import sidecar_beside
-from webtraj.storage.tars import BLOCK, Member, TarIndex, index_members, is_header, padded, walk_tar
+from webtraj.storage.tarheaders import BLOCK, Member, is_header, padded, walk_tar
+from webtraj.storage.tars import TarIndex, index_members
 
 _SAMPLE = 4  # members that are read one by one, to learn their size
 # A scout reads about half a member to find its first header, so it must then pass many to be worth its bytes.

@@ -1,6 +1,6 @@
 """What the formats share: samples are dealt into batches, each of which one process writes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -37,21 +37,12 @@ class Batch(Struct):
         return [item.cut for item in self.items]
 
 
+def size_of(item: Item) -> int:
+    return item.size
+
+
 class Writer(Protocol):
     def __call__(self, plan: Plan, splits: dict[str, list[Item]], folder: Path, advance: Advance) -> None: ...
-
-
-def runs_of(items: Sequence[Item], limit: int) -> list[list[Item]]:
-    """Runs of `limit` bytes or just over."""
-    runs: list[list[Item]] = []
-    filled = limit
-    for item in items:
-        if filled >= limit:
-            runs.append([])
-            filled = 0
-        runs[-1].append(item)
-        filled += item.size
-    return runs
 
 
 def write_batches(
@@ -62,4 +53,4 @@ def write_batches(
     with closing(results):  # type: ignore[type-var]
         for batch, result in zip(batches, results, strict=True):
             collect(result)
-            advance(sum(item.size for item in batch.items))
+            advance(sum(map(size_of, batch.items)))

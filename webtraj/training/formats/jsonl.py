@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from webtraj.storage.tars import member_name
-from webtraj.training.formats.base import Advance, Batch, Item, runs_of, write_batches
+from webtraj.runs import runs_of
+from webtraj.storage.tarheaders import member_name
+from webtraj.training.formats.base import Advance, Batch, Item, size_of, write_batches
 from webtraj.training.images import read_image
 from webtraj.training.plan import Plan
 from webtraj.training.swift import swift_record
@@ -19,7 +20,7 @@ _PORTABLE = re.compile(r"images(/[a-z0-9_-][a-z0-9_.-]{0,100}){1,8}")
 
 def write_jsonl(plan: Plan, splits: dict[str, list[Item]], folder: Path, advance: Advance) -> None:
     for split, items in splits.items():
-        batches = [Batch(plan.maker, run, folder) for run in runs_of(_images_first(items), _BATCH_BYTES)]
+        batches = [Batch(plan.maker, run, folder) for run in runs_of(_images_first(items), _BATCH_BYTES, size_of)]
         with (folder / f"{split}.jsonl").open("wb") as file:
             write_batches(_write_images, batches, advance, file.write)
 

@@ -12,16 +12,17 @@ import pyarrow.parquet
 import yaml
 
 from webtraj.errors import DataError
+from webtraj.limits import MAX_PARQUET_ROW_BYTES
 from webtraj.loading.arrow import record_batch
 from webtraj.loading.features import row_features
+from webtraj.runs import runs_of
 from webtraj.storage.source import ALL
 from webtraj.training.choosing import config_of
-from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, runs_of, write_batches
+from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, size_of, write_batches
 from webtraj.training.images import read_image
 from webtraj.training.plan import Maker, Plan
 
 _ROW_GROUP_BYTES = 4 << 20
-_MAX_ROW_BYTES = 1 << 30  # well within Arrow's 32-bit offsets
 _CARD = """---
 {metadata}---
 
@@ -56,14 +57,14 @@ def write_parquet(plan: Plan, splits: dict[str, list[Item]], folder: Path, advan
     for split, items in splits.items():
         configs = defaultdict(list)
         for item in items:
-            if item.size > _MAX_ROW_BYTES:
+            if item.size > MAX_PARQUET_ROW_BYTES:
                 raise DataError(f"Row {item.cut.row} takes over 1 GB, too much for Parquet. Cut it with --keep-images.")
             configs[names[config_of(item.cut.row)]].append(item)
         for config, own in configs.items():
             (folder / "data" / config).mkdir(parents=True, exist_ok=True)
             files.setdefault(config, {})[split] = [f"data/{config}/{split}-*.parquet"]
             files[ALL][split] += files[config][split]
-            runs = runs_of(own, SHARD_BYTES)
+            runs = runs_of(own, SHARD_BYTES, size_of)
             paths = [folder / "data" / config / f"{split}-{at:05}-of-{len(runs):05}.parquet" for at in range(len(runs))]
             batches += [Batch(plan.maker, run, path) for run, path in zip(runs, paths, strict=True)]
     write_batches(_write_shard, batches, advance)
@@ -102,7 +103,7 @@ def _schema() -> pa.Schema:
 
 def _write_shard(batch: Batch) -> None:
     batch.maker.source.screenshots.expect(image for item in batch.items for image in item.images)
-    groups = runs_of(batch.items, _ROW_GROUP_BYTES)
+    groups = runs_of(batch.items, _ROW_GROUP_BYTES, size_of)
     # One buffer serves every group: getting fresh memory for each takes as long as all the rest.
     buffer = memoryview(bytearray(max(sum(item.size for item in group) for group in groups)))
     with (

@@ -7,7 +7,8 @@ from typing import BinaryIO
 import msgspec
 from msgspec.structs import replace
 
-from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, runs_of, write_batches
+from webtraj.runs import runs_of
+from webtraj.training.formats.base import SHARD_BYTES, Advance, Batch, Item, size_of, write_batches
 from webtraj.training.images import suffix_of
 from webtraj.training.plan import Plan
 
@@ -16,7 +17,7 @@ def write_webdataset(plan: Plan, splits: dict[str, list[Item]], folder: Path, ad
     batches = []
     for split, items in splits.items():
         first = 0
-        for number, run in enumerate(runs_of(items, SHARD_BYTES)):
+        for number, run in enumerate(runs_of(items, SHARD_BYTES, size_of)):
             batches.append(Batch(plan.maker, run, folder / f"{split}-{number:05}.tar", first))
             first += len(run)
     write_batches(_write_shard, batches, advance)
