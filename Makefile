@@ -12,7 +12,7 @@ view: $(VENV)/.viewer
 # The loader's tests run twice: the second time with the oldest datasets that we support ahead on the path.
 test: lint programs $(OLDEST)/.installed
 	$(BIN)/pytest -n auto --dist worksteal
-	PYTHONPATH="$(abspath $(OLDEST))" $(BIN)/pytest -n auto --dist worksteal tests/loading
+	PYTHONPATH="$(abspath $(OLDEST))" $(BIN)/pytest -n auto --dist worksteal -p no:huggingface_hub tests/loading
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -102,5 +102,8 @@ def load_dataset(
     builder = Trajectories(source, name or "all", cache_dir, stream_in(order, source, seed, tar_buffer_mb))
     if streaming:
         return builder.as_streaming_dataset(split)
-    builder.download_and_prepare(num_proc=num_proc, download_mode=download_mode)
+    try:
+        builder.download_and_prepare(num_proc=num_proc, download_mode=download_mode)
+    except OSError as error:  # datasets calls each of them "Cannot find data file", even a full disk
+        raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
     return builder.as_dataset(split, in_memory=keep_in_memory)

@@ -1,6 +1,7 @@
 import base64
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -95,6 +96,25 @@ def test_processes_that_start_at_once_agree(own_dataset):
     command = [sys.executable, "-c", script, own_dataset.folder]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     assert {int(process.communicate()[0]) for process in processes} == {len(own_dataset.row_ids())}
+
+
+def test_a_build_that_is_killed_leaves_nothing_broken(tmp_path):
+    path = make.write_jsonl(tmp_path / "big.jsonl", [make.search_row(make.answer("x" * 1_000_000))] * 30)
+    script = """
+import os, signal, sys, hf_loader, tqdm
+tqdm.tqdm.update = lambda *_: os.kill(os.getpid(), signal.SIGKILL)  # when the first shard is written
+hf_loader.load_dataset(sys.argv[1], num_proc=2)
+"""
+    assert subprocess.run([sys.executable, "-c", script, path], check=False).returncode == -signal.SIGKILL
+    assert len(load_dataset(path, split="train")) == 30
+
+
+def test_a_full_disk_is_not_called_a_missing_file(own_dataset):
+    script = "import resource as r, sys, hf_loader; r.setrlimit(r.RLIMIT_FSIZE, (9000, 9000))"
+    command = [sys.executable, "-c", f"{script}; hf_loader.load_dataset(sys.argv[1])", own_dataset.folder]
+    printed = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert "File too large" in printed
+    assert "Cannot find" not in printed
 
 
 def test_a_saved_dataset_stands_alone(own_dataset, tmp_path):
