@@ -1,38 +1,54 @@
 """The viewer's entry point: `streamlit run viewer/app.py -- [DATA]`, which is what `webtraj view` runs."""
 
+import asyncio
 import sys
 import webbrowser
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from importlib import import_module
 from threading import Thread
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.types import Receive, Scope, Send
 
-from viewer import site
-from viewer.data import current_source
 from viewer.guard import Guard
 from viewer.settings import settings
 from webtraj.errors import DataError
+from webtraj.storage.source import open_source
+from webtraj.terminal import printable
 
 try:
-    current_source()
+    root = open_source(settings().data, settings().config).root
 except (DataError, OSError) as error:
-    print(f"webtraj: {error}", file=sys.stderr)
+    print(printable(f"webtraj: {error}"), file=sys.stderr)
     sys.exit(2)
+
+# Imported on the side, so that the browser can start on Streamlit's own page meanwhile.
+site = ThreadPoolExecutor(1).submit(import_module, "viewer.site")
+
+
+def show() -> None:
+    site.result().show()
+
+
+async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+    await (await asyncio.wrap_future(site)).ROUTER(scope, receive, send)
 
 
 @asynccontextmanager
 async def announce(app: st.App) -> AsyncIterator[None]:
-    print(f"Viewing {current_source().root}\nOpen {settings().url}  (Ctrl-C stops it)", flush=True)
+    print(printable(f"Viewing {root}"), f"Open {settings().url}  (Ctrl-C stops it)", sep="\n", flush=True)
     if settings().open_browser:
         Thread(target=webbrowser.open, args=[settings().url], daemon=True).start()
     yield
 
 
 app = st.App(
-    site.show,
-    routes=site.routes(),
+    show,
+    routes=[Mount(f"{settings().base}/webtraj", answer)],
     middleware=[Middleware(Guard, token=settings().token)],
     lifespan=announce,
 )

@@ -7,10 +7,14 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from viewer.data import catalog_build
+from viewer.data import catalog_build, current_source
 from viewer.settings import settings
 from viewer.web import STATIC_FOLDER
 from webtraj.catalog.tables import Catalog
+from webtraj.errors import DataError
+from webtraj.records.model import row_id
+
+Query = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,18 @@ class Page:
         return st.Page(self.show, title=self.title, url_path=self.path or None, default=not self.path)
 
 
-def mount(module: str, data: Any = None) -> None:
-    """Runs `static/<module>.js` in the page, with its stylesheet. See `static/mount.js`."""
+def mount(module: str, data: Any, query: Query | None = None) -> None:
+    """Runs `static/<module>.js` in the page, with its stylesheet. See `static/mount.js`.
+
+    A page with Streamlit widgets gives their values as `query`, for the address bar. Streamlit's own binding adds
+    entries to the browser's history, and strips its keys from the URL of the page that Back returns to.
+    """
     component = st.components.v2.component(
         "webtraj", js=(STATIC_FOLDER / "mount.js").read_text("utf-8"), isolate_styles=False
     )
     static = f"{settings().base}/webtraj/static"
     # In a list, since Streamlit imports pandas to see whether a dict's values are tables.
-    component(key=f"webtraj-{module}", data=[static, module, data])
+    component(key=f"webtraj-{module}", data=[static, module, data, query])
 
 
 def ready_catalog() -> Catalog:
@@ -41,6 +49,20 @@ def ready_catalog() -> Catalog:
         place.progress(build.progress, "Reading the dataset once to build its catalog…")
     place.empty()
     return catalog
+
+
+def starting_row() -> dict[str, Any]:
+    """For `static/player/place.js`. Hybrid is preferred: it shows both sides, and is quick to scan."""
+    source = current_source()
+    if not (configs := [file.config for file in source.files if file.size]):
+        raise DataError(f"{source.root} has no rows to show: its files are empty.")
+    first = "hybrid" if "hybrid" in configs else configs[0]
+    return {"row": row_id(first, 0), "configs": configs, "dataset": source.fingerprint}
+
+
+def index_in_url(key: str, options: list[str]) -> int:
+    """Of the option that the URL names, or else of the first."""
+    return options.index(st.query_params[key]) if st.query_params.get(key) in options else 0
 
 
 def plain_message(text: str) -> None:

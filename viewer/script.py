@@ -25,7 +25,6 @@ class Field(Struct):
 
 class CallScript(Struct):
     name: str
-    json: str
     fields: list[Field]
     mark: str  # how its points are drawn: one of _MARKS, "drag" or "point"
     points: list[tuple[float, float]]  # as shares of the screenshot's width and height
@@ -47,7 +46,6 @@ class StepScript(Struct):
 
 class RowScript(Struct):
     id: str
-    config: str
     task: str
     side: Side
     first_step: int
@@ -76,9 +74,7 @@ def row_script(row: Row, version: str = "") -> RowScript:
                 observation=observation,
             )
         )
-    return RowScript(
-        row.id, row.source, row.task, row.side, row.first_step, steps, observation_in_history(row), version
-    )
+    return RowScript(row.id, row.task, row.side, row.first_step, steps, observation_in_history(row), version)
 
 
 def call_script(call: Call) -> CallScript:
@@ -93,7 +89,6 @@ def call_script(call: Call) -> CallScript:
     ]
     return CallScript(
         name=call.name,
-        json=call.arguments_json,
         fields=fields,
         mark=_mark(call, len(points)),
         points=[to_pixels(point, (1, 1)) for point in points],

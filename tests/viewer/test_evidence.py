@@ -77,3 +77,17 @@ def test_quick_verdicts_in_the_replay_land_on_their_steps(page, flawed):
     expect(page.get_by_test_id("verdicts")).to_have_text("replay: train")
     verdicts = [it for it in not_undone(VerdictStore().log()) if it.reviewer == "replay"]
     assert [(it.step, it.should_train, it.origin) for it in verdicts] == [(n, n % 2 == 0, "replay") for n in range(31)]
+
+
+def test_a_verdict_key_during_loading_is_refused_aloud(page, flawed):
+    page.goto(f"{flawed.url}/?row=rows/0&step=0")
+    expect(page.get_by_test_id("verdicts")).to_contain_text("No verdict")
+    expect(page.get_by_title("Next episode")).to_be_enabled()
+    held = []
+    page.route("**/webtraj/row?*", lambda route: held.append(route))
+    page.keyboard.type("]2")
+    expect(page.get_by_role("alert")).to_contain_text("Not recorded")
+    held[0].continue_()
+    expect(page.get_by_test_id("screenshot")).to_be_visible()
+    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.get_by_test_id("verdicts")).to_contain_text("No verdict")

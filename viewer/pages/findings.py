@@ -5,7 +5,7 @@ import math
 import streamlit as st
 
 from viewer.data import current_source
-from viewer.page import Page, mount, page_url
+from viewer.page import Page, index_in_url, mount, page_url
 from webtraj.checks.findings import CHECKS, Finding, by_check
 from webtraj.checks.summary import place_of, totals_line
 
@@ -25,9 +25,9 @@ def show() -> None:
         chosen = st.radio(
             "Checks with findings",
             list(groups),
+            index_in_url("check", list(groups)),
             captions=[f"{CHECKS[name].level} · {len(group):,}" for name, group in groups.items()],
             key="check",
-            bind="query-params",
         )
         st.caption(quiet)
     with listing:
@@ -64,7 +64,7 @@ def _show_group(name: str, group: list[Finding]) -> None:
     can_review = not name.endswith("_screenshot") and any(found.step is not None for found in group)
     review = page_url("review", queue="findings", which=name) if can_review else None
     with place:
-        mount("review/findings", {"meaning": CHECKS[name].meaning, "review": review, "lines": lines})
+        mount("review/findings", {"meaning": CHECKS[name].meaning, "review": review, "lines": lines}, [("check", name)])
 
 
 def _url(found: Finding) -> str | None:

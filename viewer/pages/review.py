@@ -1,59 +1,73 @@
 """Chooses what to review. The reviewing itself runs in the browser, without reruns."""
 
+from urllib.parse import parse_qsl
+
 import msgspec
 import streamlit as st
 
-from viewer.page import Page, mount, ready_catalog
+from viewer.page import Page, index_in_url, mount, ready_catalog
 from viewer.pages.review_report import show_report
-from webtraj.catalog.filters import UNPARSED, Filter
+from webtraj.catalog.filters import MAX_TEXT_LENGTH, UNPARSED, Filter
 from webtraj.catalog.tables import Catalog
 from webtraj.queues import KINDS, SAMPLE, Queue
-
-_WITH_WIDGETS = ("config", "side", "action", "text")
 
 
 def show() -> None:
     catalog = ready_catalog()
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        default = "Report" if st.query_params.get("view") == "Report" else "Review"
         view = st.segmented_control(
-            "View",
-            ["Review", "Report"],
-            default="Review",
-            required=True,
-            label_visibility="collapsed",
-            key="view",
-            bind="query-params",
+            "View", ["Review", "Report"], default=default, required=True, label_visibility="collapsed", key="view"
         )
         part = _choose_part(catalog)
         if view == "Review":
             queue = _choose_queue(catalog, part)
-            blind = st.toggle("Blind", True, key="blind", bind="query-params")
-    if view == "Review":
-        mount("review/review", {"queue": msgspec.to_builtins(queue), "blind": blind})
-    else:
-        show_report(catalog, part)
+            blind = st.toggle("Blind", st.query_params.get("blind") != "false", key="blind")
+    query = parse_qsl(part.to_query())
+    if view == "Report":
+        show_report(catalog, part, [("view", view), *query])
+        return
+    own = {"queue": queue.kind != SAMPLE and queue.kind, "which": queue.choice, "seed": queue.seed}
+    query += [(key, str(value)) for key, value in own.items() if value] + ([] if blind else [("blind", "false")])
+    mount("review/review", {"queue": msgspec.to_builtins(queue), "blind": blind}, query)
 
 
 def _choose_part(catalog: Catalog) -> Filter:
     """The URL has Browse's keys, so any of its filters can be reviewed, with or without a widget here."""
+    url = st.query_params
+    linked = Filter.from_pairs((key, value) for key in Filter.__struct_fields__ for value in url.get_all(key))
     actions = sorted(action or UNPARSED for action in catalog.actions)
-    configs = st.multiselect("Config", catalog.source.configs, placeholder="All", key="config", bind="query-params")
-    side = st.selectbox("Side", ["S", "O"], None, placeholder="Both", key="side", bind="query-params", width=110)
-    chosen = st.multiselect("Action", actions, placeholder="All", key="action", bind="query-params")
-    text = st.text_input("Text", placeholder="Any", key="text", bind="query-params")
-    pairs = [("config", name) for name in configs] + [("action", name) for name in chosen]
-    pairs += [(key, value) for key, value in (("side", side), ("text", text)) if value]
-    others = [key for key in Filter.__struct_fields__ if key in st.query_params and key not in _WITH_WIDGETS]
-    return Filter.from_pairs(pairs + [(key, st.query_params[key]) for key in others])
+    return msgspec.structs.replace(
+        linked,
+        config=_choose_several("Config", catalog.source.configs, linked.config),
+        side=st.selectbox("Side", ["S", "O"], None, placeholder="Both", key=_seeded("side", linked.side), width=110),
+        action=_choose_several("Action", actions, linked.action),
+        text=st.text_input("Text", linked.text, MAX_TEXT_LENGTH, placeholder="Any", key="text"),
+    )
+
+
+def _seeded(key: str, value: object) -> str:
+    """Starts a widget on a value that, unlike a default, can be cleared."""
+    st.session_state.setdefault(key, value)
+    return key
+
+
+def _choose_several(label: str, options: list[str], linked: tuple[str, ...]) -> tuple[str, ...]:
+    """A name that only the link has is offered too: dropping it would widen the part."""
+    options = list(dict.fromkeys([*options, *linked]))
+    return tuple(st.multiselect(label, options, linked, placeholder="All", key=label))
 
 
 def _choose_queue(catalog: Catalog, part: Filter) -> Queue:
-    kind = st.selectbox("Queue", list(KINDS), key="queue", bind="query-params", width=130)
+    kind = st.selectbox("Queue", list(KINDS), index_in_url("queue", list(KINDS)), key="queue", width=130)
     choice, seed = "", 0
     if choices := KINDS[kind].choices:
-        choice = st.selectbox("Which", choices(catalog), key="which", bind="query-params", width=210) or ""
+        options = choices(catalog)
+        choice = st.selectbox("Which", options, index_in_url("which", options), key=f"which-{kind}", width=210) or ""
     if kind == SAMPLE:
-        seed = st.number_input("Seed", 0, step=1, key="seed", bind="query-params", width=90)
+        linked = st.query_params.get("seed", "")
+        first = int(linked) if linked.isdecimal() and len(linked) < 16 else 0
+        seed = st.number_input("Seed", 0, value=first, key="seed", width=90)
     return Queue(kind, part.to_query(), choice, seed)
 
 

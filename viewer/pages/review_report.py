@@ -3,14 +3,14 @@
 import msgspec
 import streamlit as st
 
-from viewer.page import mount, page_url
+from viewer.page import Query, mount, page_url
 from webtraj.catalog.filters import Filter
 from webtraj.catalog.tables import Catalog
 from webtraj.review.report import DEFAULT_MARGIN, build_report
 from webtraj.review.wording import agreement_table, headlines, interval, percent, remarks, strata_table
 
 
-def show_report(catalog: Catalog, part: Filter) -> None:
+def show_report(catalog: Catalog, part: Filter, query: Query) -> None:
     place = st.container()
     points = st.number_input(
         "Wanted precision, ± points", 0.1, 50.0, DEFAULT_MARGIN * 100, 0.5, "%g", key="points", width=200
@@ -31,4 +31,4 @@ def show_report(catalog: Catalog, part: Filter) -> None:
         "others": others,
     }
     with place:
-        mount("review/report", content)
+        mount("review/report", content, query)

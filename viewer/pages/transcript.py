@@ -1,11 +1,10 @@
 """A whole episode on one scrolling page."""
 
-from viewer.data import current_source
-from viewer.page import Page, mount
+from viewer.page import Page, mount, starting_row
 
 
 def show() -> None:
-    mount("transcript/transcript", {"configs": current_source().configs})
+    mount("transcript/transcript", starting_row())
 
 
 PAGE = Page("Transcript", "transcript", 30, show)

@@ -1,4 +1,4 @@
-// Talks to the routes in viewer/routes/.
+// Talks to the routes in viewer/routes/, and makes the pages' URLs.
 
 /** The URL of one of our routes. */
 export function routeUrl(path, query = {}) {
@@ -8,6 +8,12 @@ export function routeUrl(path, query = {}) {
 /** The URL of a page; "" is the replay. */
 export function pageUrl(path, query = {}) {
   return `${new URL(`../../${path}`, import.meta.url)}?${new URLSearchParams(query)}`;
+}
+
+/** Keeps a page's state in the address bar, without a new entry for the Back button. */
+export function writeQuery(query) {
+  const text = String(new URLSearchParams(query)).replaceAll("%2F", "/");
+  history.replaceState(history.state, "", location.pathname + (text && `?${text}`));
 }
 
 /** Rejects with the server's own message, and with `error.status` when the server answered. */

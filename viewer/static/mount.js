@@ -14,11 +14,12 @@ export default function ({ parentElement, data }) {
   return () => mounted.get(parentElement).controller.abort();
 }
 
-async function start(parent, [folder, module, data], context) {
+async function start(parent, [folder, module, data, query], context) {
   const base = new URL(`${folder}/`, location.origin);
-  const [{ loadStyles }, code] = await Promise.all([import(`${base}dom.js`), import(`${base}${module}.js`)]);
-  await loadStyles("base", module);
+  const styles = import(`${base}dom.js`).then(({ loadStyles }) => loadStyles("base", module));
+  const [code, { writeQuery }] = await Promise.all([import(`${base}${module}.js`), import(`${base}api.js`), styles]);
   if (context.signal.aborted) return;
+  if (query) writeQuery(query);
   const root = Object.assign(document.createElement("div"), { className: "wt" });
   parent.querySelector(":scope > .wt")?.remove();
   parent.append(root);

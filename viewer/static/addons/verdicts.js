@@ -8,8 +8,9 @@ import { askReviewer, knownReviewer } from "../review/reviewer.js";
 export default function (player) {
   const panel = player.panel(90);
   const said = h(".wt-muted.wt-text", { "data-testid": "verdicts" });
+  const missed = h(".wt-trouble", { hidden: true, role: "alert" }, "Not recorded: that key came while a step was loading.");
   const ballot = new Ballot({ keys: player.keys, signal: player.signal, judge: inTurn(judge), undo: inTurn(undo) });
-  const controls = [said, h(".wt-bar", ballot.buttons), h(".wt-bar", ballot.fields)];
+  const controls = [missed, said, h(".wt-bar", ballot.buttons), h(".wt-bar", ballot.fields)];
   const load = remembered(200, (query) => get("review/row", JSON.parse(query)));
   /** A row's key, and its verdicts, to which those given here are added. */
   const recordOf = (row) => load(JSON.stringify({ row: row.id, version: row.version }));
@@ -27,6 +28,7 @@ export default function (player) {
   function inTurn(action) {
     return (...choice) => {
       const { current } = player;
+      missed.hidden = Boolean(current);
       if (current) turn = turn.then(() => action(current, ...choice)).then(showVerdicts).catch(showProblem);
     };
   }

@@ -1,5 +1,5 @@
 // Browse. The URL's query is its whole state, so links, reloads and the Back button all keep the filter.
-import { get, routeUrl } from "../api.js";
+import { get, routeUrl, writeQuery } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
 import { filterBar } from "./filters.js";
 import { episodesTable, sheet, stepsTable } from "./views.js";
@@ -63,7 +63,7 @@ class Browse {
     if (this.signal.aborted) return;
     this.#loading.abort();
     const { signal } = (this.#loading = new AbortController());
-    history.replaceState(history.state, "", `${location.pathname}${this.query.size ? "?" : ""}${this.query}`);
+    writeQuery(this.query);
     const asked = { query: this.query, page: this.query.get("page") ?? 1 };
     const explain = () => (this.#count.textContent = "Working… The first search of a file indexes its text.");
     const slow = setTimeout(explain, SLOW_MILLISECONDS);

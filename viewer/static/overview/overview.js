@@ -1,5 +1,5 @@
 // The Overview. Every bar is a link to Browse, with the filter that webtraj/catalog/overview.py gave it.
-import { get, pageUrl } from "../api.js";
+import { get, pageUrl, writeQuery } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
 import { barChart, columnChart, heatMap, percent } from "./charts.js";
 
@@ -9,7 +9,7 @@ export default function (root, { configs, totals, notice }, { signal }) {
 
   async function show(config) {
     wanted = config;
-    history.replaceState(history.state, "", location.pathname + (config && `?${new URLSearchParams({ config })}`));
+    writeQuery(config && { config });
     const button = (name) => h("button", { "aria-pressed": String(name === config), onclick: () => show(name) }, name || "All configs");
     setChildren(chooser, configs.length > 1 && ["", ...configs].map(button), h("span.wt-muted", "Click a bar to open its steps."));
     const drawn = await get("overview", { config }, signal).then(cards, (error) => h(".wt-notice", error.message));

@@ -2,7 +2,7 @@
 import { pageUrl } from "../api.js";
 import { h } from "../dom.js";
 import { openDetails } from "./details.js";
-import { openPicker } from "./picker.js";
+import { chooseConfigOf, configMenu, openPicker, pickerLabel } from "./picker.js";
 import { legend } from "./timeline.js";
 
 export class Controls {
@@ -19,9 +19,8 @@ export class Controls {
     const pick = () => openPicker(player.root, this.config.value, (row) => player.open(row, 0));
     const details = (part) => () => player.place && openDetails(player.root, player.place, player.keys, part);
     const seek = (property, by) => () => player.episode?.find(player.index, by, property) ?? -1;
-    const chooseConfig = ({ target }) => (target.blur(), player.open(`${target.value}/0`, 0));
 
-    this.config = h("select", { "aria-label": "Config", onchange: chooseConfig }, configs.map((name) => h("option", { value: name }, name)));
+    this.config = configMenu(configs, (row) => player.open(row, 0));
     this.episode = this.#button("Episodes", "e", "Pick an episode", pick);
     this.play = this.#button("Play", " ", "Play or pause", () => player.togglePlaying());
     const toEpisode = (text, key, label, which) =>
@@ -59,9 +58,9 @@ export class Controls {
     this.elements = [first, second, this.notice];
   }
 
-  showRow(row) {
-    if (this.#task.textContent !== row.task) this.#task.textContent = row.task;
-    this.config.value = row.config;
+  showRow({ id, task }) {
+    if (this.#task.textContent !== task) this.#task.textContent = task;
+    chooseConfigOf(this.config, id);
   }
 
   showNotice(text) {
@@ -73,9 +72,8 @@ export class Controls {
     const { episode, place, playing } = this.player;
     for (const { element, enabled } of this.#buttons) element.disabled = !enabled();
     this.play.textContent = playing ? "Pause" : "Play";
-    const { number, total } = episode?.outline ?? {};
-    this.episode.textContent = total ? `Episode ${number} of ${total.toLocaleString("en")} ▾` : "Episodes ▾";
-    const inEpisode = place && total ? ` · episode step ${place.episodeStep} of 0–${episode.steps.at(-1).episodeStep}` : "";
+    this.episode.textContent = pickerLabel(episode?.outline ?? {});
+    const inEpisode = place && episode.outline.total ? ` · episode step ${place.episodeStep} of 0–${episode.steps.at(-1).episodeStep}` : "";
     this.#position.textContent = place ? `${place.row} · step ${place.number}${inEpisode}` : "";
     if (!place) return;
     this.#position.href = pageUrl("", { row: place.row, step: place.number });

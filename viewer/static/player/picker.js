@@ -1,6 +1,22 @@
-// A dialog that lists a config's episodes and finds one by its task or by a row's id.
+// Chooses an episode: a menu of configs, and a dialog that finds one by its task or by a row's id.
 import { getWhenScanned } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
+
+export function configMenu(configs, onPick) {
+  const onchange = ({ target }) => (target.blur(), onPick(`${target.value}/0`));
+  return h("select", { "aria-label": "Config", onchange }, configs.map((name) => h("option", { value: name }, name)));
+}
+
+/** Shows a row's config in the menu, also when the row itself cannot be read. */
+export function chooseConfigOf(menu, row) {
+  menu.value = row.slice(0, row.lastIndexOf("/"));
+  menu.selectedIndex = Math.max(menu.selectedIndex, 0);
+}
+
+/** The picker's label. `outline` is what the `episode` route gives. */
+export function pickerLabel({ number, total }) {
+  return total ? `Episode ${number} of ${total.toLocaleString("en")} ▾` : "Episodes ▾";
+}
 
 export function openPicker(root, config, onPick) {
   const input = h("input.wt-grow", { type: "search", placeholder: "Words of the task, or a row's number", "aria-label": "Find an episode" });

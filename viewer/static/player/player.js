@@ -1,10 +1,11 @@
 // The replay. It moves between steps without a Streamlit rerun, and keeps `row` and `step` in the URL.
-import { get, getWhenScanned, remembered } from "../api.js";
+import { get, getWhenScanned, remembered, writeQuery } from "../api.js";
 import { h, plural } from "../dom.js";
 import { Keys } from "../keys.js";
 import { StepListeners, loadAddons } from "./addons.js";
 import { Controls } from "./controls.js";
 import { Episode } from "./episode.js";
+import { openingPlace, rememberPlace } from "./place.js";
 import { Scene } from "./scene.js";
 import { loadScreenshot, screenshotUrl } from "./screenshots.js";
 import { Timeline } from "./timeline.js";
@@ -13,10 +14,11 @@ const PREFETCH = [1, -1, 2, -2, 3, -3];
 const PLAY_MILLISECONDS = 1200;
 const URL_MILLISECONDS = 350; // Safari throws past 100 changes of the URL in 30 seconds
 
-export default function (root, { configs, addons }, { signal }) {
-  const player = new Player(root, configs, signal);
-  const query = new URLSearchParams(location.search);
-  player.open(query.get("row") ?? `${configs[0]}/0`, Number(query.get("step") ?? 0));
+export default function (root, { start, addons }, { signal }) {
+  const player = new Player(root, start.configs, signal);
+  const { row, step } = openingPlace(start);
+  player.onStep(({ row, number }) => rememberPlace(start, row.id, number));
+  player.open(row, Number(step));
   loadAddons(addons, player);
 }
 
@@ -69,7 +71,9 @@ class Player {
       const progress = (text) => this.#controls.showNotice(`${text} The rest of the episode joins when it ends.`);
       this.#join(await getWhenScanned("episode", { row: row.id }, signal, progress), missing);
     } catch (error) {
-      if (!signal.aborted) this.#fail(error);
+      if (signal.aborted) return;
+      if (!this.episode) this.#controls.showRow({ id, task: "" });
+      this.#fail(error);
     }
   }
 
@@ -155,7 +159,7 @@ class Player {
     query.set("row", this.place.row);
     query.set("step", this.place.number);
     try {
-      history.replaceState(history.state, "", `?${String(query).replaceAll("%2F", "/")}`);
+      writeQuery(query);
     } catch {
       this.#urlTimer = setTimeout(() => this.#writeUrl(), URL_MILLISECONDS);
     }

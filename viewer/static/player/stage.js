@@ -15,8 +15,8 @@ export class Stage {
   /** The screenshot's `{ width, height }`, or null when none is shown. */
   size = null;
 
-  /** `image` and `after` are what `loadScreenshot` gives. `after` may follow through `showAfter`. */
-  show(calls, image, after = null) {
+  /** `image` and `after` are what `loadScreenshot` gives. */
+  show(calls, image, after) {
     const shown = image instanceof Image;
     this.size = shown ? sizeOf(image) : null;
     this.#overlay = shown ? overlayFor(image, calls.map((call) => marksOf(call, this.size))) : null;
@@ -25,11 +25,10 @@ export class Stage {
     const points = shown ? calls.flatMap((call) => pixelsOf(call, this.size)).slice(0, 2) : [];
     const labels = points.length > 1 ? ["From, magnified", "To, magnified"] : ["Magnified"];
     setChildren(this.#strip, points.map((point, at) => figure(labels[at], lens(image, point))));
-    this.showAfter(after);
+    this.#showAfter(after);
   }
 
-  showAfter(image) {
-    this.#strip.querySelector(".wt-after")?.remove();
+  #showAfter(image) {
     this.#afterOverlay = image instanceof Image ? overlayFor(image, []) : null;
     if (!image) return;
     const picture = this.#afterOverlay

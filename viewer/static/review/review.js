@@ -12,7 +12,8 @@ const PREFETCHED = 3;
 const ROUND = 50; // a sample has no natural end, so its progress runs to the next multiple of this
 
 export default async function start(root, settings, { signal }) {
-  while (!knownReviewer() && !signal.aborted) await askReviewer(root);
+  // Not modal, so that the menu and the report stay within reach of someone who gives no name.
+  while (!knownReviewer() && !signal.aborted) await askReviewer(root, { modal: false });
   if (signal.aborted) return;
   const turn = new AbortController();
   const rename = () => askReviewer(root).then(() => (turn.abort(), start(root, settings, { signal })));

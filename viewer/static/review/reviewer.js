@@ -8,12 +8,13 @@ export function knownReviewer() {
 }
 
 /** Resolves to the new name, or to the old one, if any, when the dialog is dismissed. */
-export function askReviewer(root) {
+export function askReviewer(root, { modal = true } = {}) {
   const input = h("input.wt-grow", { required: true, pattern: ".*\\S.*", maxlength: 100, "aria-label": "Your name", value: knownReviewer() });
   const form = h("form.wt-bar", { method: "dialog", onsubmit: () => remember(input.value) }, input, h("button", "Start"));
   const dialog = h("dialog.wt-name", h("strong", "Your name, to be stored with your verdicts"), form);
   root.append(dialog);
-  dialog.showModal();
+  if (modal) dialog.showModal();
+  else dialog.show();
   input.select();
   return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(knownReviewer()))));
 }

@@ -1,22 +1,24 @@
 // A whole episode as one page. The URL holds `row`, the `step` to start at, and `view`.
-import { get, getWhenScanned, pageUrl } from "../api.js";
+import { get, getWhenScanned, pageUrl, writeQuery } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
-import { openPicker } from "../player/picker.js";
+import { chooseConfigOf, configMenu, openPicker, pickerLabel } from "../player/picker.js";
+import { openingPlace, rememberPlace } from "../player/place.js";
 import { readingBlocks, trainingBlocks } from "./blocks.js";
 
-export default function (root, { configs }, { signal }) {
-  const query = new URLSearchParams(location.search);
-  new Transcript(root, query.get("view") === "training", signal).open(query.get("row") ?? `${configs[0]}/0`, query.get("step"));
+export default function (root, start, { signal }) {
+  const { row, step } = openingPlace(start);
+  new Transcript(root, start, signal).open(row, step);
 }
 
 class Transcript {
+  isTraining = new URLSearchParams(location.search).get("view") === "training";
   #bar = h(".wt-bar");
   #notice = h(".wt-notice", { hidden: true, role: "status" });
   #page = h(".wt-scroll.wt-pages", { "data-testid": "transcript", tabindex: 0 });
   #opening = new AbortController();
 
-  constructor(root, isTraining, signal) {
-    Object.assign(this, { root, isTraining });
+  constructor(root, start, signal) {
+    Object.assign(this, { root, start });
     root.append(h(".wt-transcript", this.#bar, this.#notice, this.#page));
     signal.addEventListener("abort", () => this.#opening.abort());
   }
@@ -24,12 +26,12 @@ class Transcript {
   async open(row, step = null) {
     this.#opening.abort();
     const { signal } = (this.#opening = new AbortController());
-    const query = new URLSearchParams({ row, ...(step != null && { step }), ...(this.isTraining && { view: "training" }) });
-    history.replaceState(history.state, "", `?${query}`);
+    writeQuery({ row, ...(step != null && { step }), ...(this.isTraining && { view: "training" }) });
     try {
       const outline = await getWhenScanned("episode", { row }, signal, (text) => this.#say(text));
       const ofEachRow = (route) => Promise.all(outline.rows.map(({ id }) => get(route, { row: id }, signal)));
       const [rows, messages] = await Promise.all([ofEachRow("row"), this.isTraining && ofEachRow("messages")]);
+      rememberPlace(this.start, row, step);
       this.#say(outline.note);
       this.#showBar(outline, row);
       setChildren(this.#page, messages ? trainingBlocks(outline, rows, messages) : readingBlocks(outline, rows));
@@ -39,6 +41,7 @@ class Transcript {
     } catch (error) {
       if (signal.aborted) return;
       this.#say(error.message);
+      setChildren(this.#bar, this.#chooser({}, row));
       setChildren(this.#page);
     }
   }
@@ -54,11 +57,22 @@ class Transcript {
     return block ? { ...block.dataset } : { row };
   }
 
+  #chooser(outline, row) {
+    const open = (row) => this.open(row);
+    const config = configMenu(this.start.configs, open);
+    const neighbour = (text, label, id) => h("button", { "aria-label": label, disabled: !id, onclick: () => open(id) }, text);
+    chooseConfigOf(config, row);
+    return [
+      config,
+      neighbour("‹", "Previous episode", outline.previous),
+      h("button", { onclick: () => openPicker(this.root, config.value, open) }, pickerLabel(outline)),
+      neighbour("›", "Next episode", outline.next),
+    ];
+  }
+
   #showBar(outline, row) {
     const losses = outline.rows.flatMap((row) => row.losses);
     const place = () => this.#place(outline.rows[0].id);
-    const pick = () => openPicker(this.root, row.slice(0, row.lastIndexOf("/")), (row) => this.open(row));
-    const neighbour = (text, label, id) => h("button", { "aria-label": label, disabled: !id, onclick: () => this.open(id) }, text);
     const view = (label, isTraining) => {
       const onclick = () => ((this.isTraining = isTraining), this.open(place().row, place().step));
       return h("button", { "aria-pressed": String(isTraining === this.isTraining), onclick }, label);
@@ -66,9 +80,7 @@ class Transcript {
     const unfold = ({ target }) => (target.ariaPressed = this.#page.classList.toggle("wt-unfolded"));
     setChildren(
       this.#bar,
-      neighbour("‹", "Previous episode", outline.previous),
-      h("button", { onclick: pick }, `Episode ${outline.number} of ${outline.total.toLocaleString("en")} ▾`),
-      neighbour("›", "Next episode", outline.next),
+      this.#chooser(outline, row),
       h("span.wt-muted", `${plural(losses.length, "step")} in ${plural(outline.rows.length, "row")}, ${losses.filter((loss) => !loss).length} masked`),
       h(".wt-grow"),
       view("Reading", false),
