@@ -62,6 +62,11 @@ def test_a_full_disk_is_named_and_leaves_nothing(folder, cli):
         assert sorted(os.listdir(folder)) == [DATA, "verdicts.jsonl"]
 
 
+def test_a_home_that_cannot_be_made_is_named(folder, cli, monkeypatch):
+    monkeypatch.setenv("WEBTRAJ_HOME", str(folder / "verdicts.jsonl/home"))
+    assert "WEBTRAJ_HOME" in cli("review", "import", DATA, "verdicts.jsonl", code=2).stderr
+
+
 def test_a_reader_that_leaves_stops_no_work_and_changes_no_exit_code(folder):
     result = run_unread(*WRITERS[-1])
     assert (result.returncode, result.stderr.strip().splitlines()[-1]) == (0, f"Wrote {OUT}.")

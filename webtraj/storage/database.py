@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,7 +36,8 @@ class Database(Struct, frozen=True):
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction: all of it is on disk when the block ends, or none of it if the block fails."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # connecting then fails, and names the remedy
+            self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._connect(self.path) as connection, _transaction(connection):
             yield connection
 
