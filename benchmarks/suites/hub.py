@@ -15,7 +15,7 @@ from hf_loader import load_dataset
 from tests.support.hub import REPO, Hub, pointing_at
 from webtraj.storage.screenshots import Location
 from webtraj.storage.source import open_source
-from webtraj.storage.tars import walk_tar
+from webtraj.storage.tarheaders import walk_tar
 
 DELAY = 0.03
 TAR = "operation_images.tar"

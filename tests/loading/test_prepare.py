@@ -32,6 +32,13 @@ def test_preparing_again_replaces_a_stale_snapshot(tmp_path, cli):
     assert len(list(tmp_path.rglob("*.parquet"))) == 1
 
 
+def test_a_broken_file_leaves_no_part_of_a_snapshot(own_dataset, cli):
+    with (own_dataset.folder / "hybrid.jsonl").open("a") as file:
+        file.write("{oops")
+    assert "hybrid.jsonl, line" in cli("prepare", own_dataset.folder, code=2).stderr
+    assert list(own_dataset.folder.rglob("*.parquet")) == []
+
+
 def test_after_a_move_the_error_says_to_prepare_again(own_dataset, cli):
     cli("prepare", own_dataset.folder)
     moved = own_dataset.folder.rename(own_dataset.folder.with_name("moved"))

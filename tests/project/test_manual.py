@@ -9,7 +9,7 @@ from webtraj.cli import app
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "dataset_card/README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(("name", "printed"), [("README", "Wrote corrected"), ("loading", "now returns these rows")])
+@pytest.mark.parametrize(("name", "printed"), [("README", "Wrote corrected"), ("loading", "now returns the rows")])
 def test_the_examples_run(name, printed, own_dataset):
     # The viewer runs until it is stopped, and has tests of its own.
     commands = re.sub(r"(?m)^webtraj view .*", "", "".join(examples(name, "sh")))

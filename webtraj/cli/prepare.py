@@ -15,6 +15,7 @@ def prepare(
     from webtraj.loading.prepare import prepare_snapshot
     from webtraj.storage.source import open_source
 
-    folder = prepare_snapshot(open_source(data, config), out)
-    print(f"datasets.load_dataset({str(folder)!r}) now returns these rows.")
+    source = open_source(data, config)
+    folder = prepare_snapshot(source, out)
+    print(f"datasets.load_dataset({str(folder)!r}) now returns the rows of {', '.join(source.configs)}.")
     print("They are a snapshot: prepare again after a JSONL file changes or the folder moves.")

@@ -13,6 +13,7 @@ from msgspec import Struct
 from webtraj.loading.features import image_cells, row_features
 from webtraj.parallel import default_workers, parallel_map, progress_bar
 from webtraj.records.model import Row
+from webtraj.runs import runs_of
 from webtraj.storage.cells import Cell
 from webtraj.storage.datafile import Chunk
 from webtraj.storage.source import Source
@@ -27,10 +28,6 @@ class Shard(Struct):
     path: Path
     root: str
     chunks: list[Chunk]
-
-    @property
-    def num_rows(self) -> int:
-        return sum(len(chunk.spans) for chunk in self.chunks)
 
     @property
     def size(self) -> int:
@@ -60,15 +57,7 @@ def plan_shards(source: Source, workers: int | None) -> list[list[Chunk]]:
     """Enough shards to keep every worker busy to the end."""
     even = sum(file.size for file in source.files) // (4 * (workers or default_workers()))
     limit = min(max(even, _MIN_SHARD_BYTES), _MAX_SHARD_BYTES)
-    shards: list[list[Chunk]] = []
-    filled = limit
-    for chunk in source.chunks(_BATCH_BYTES):
-        if filled >= limit:
-            shards.append([])
-            filled = 0
-        shards[-1].append(chunk)
-        filled += chunk.size
-    return shards
+    return runs_of(source.chunks(_BATCH_BYTES), limit, attrgetter("size"))
 
 
 def write_shards(shards: list[Shard], workers: int | None) -> int:

@@ -29,7 +29,7 @@ def prepare_snapshot(source: Source, out: Path | None = None) -> Path:
             # Configs prepared earlier from this same folder stay, as long as their files do.
             earlier = {} if out else prepared_files(folder)
             files = {config: names for config, names in earlier.items() if _still_has(folder, config)}
-            files |= {config: _write_parquet(source, config, folder) for config in source.configs}
+            files |= _write_parquet(source, folder)
             _write_card(folder, {config: names for config, names in files.items() if names})
             _remove_others(folder, {name for names in files.values() for name in names})
     except OSError as error:
@@ -41,15 +41,19 @@ def _still_has(folder: Path, config: str) -> bool:
     return any(path.stem == config for path in [*folder.glob("*.*"), *folder.glob("data/*.*")])
 
 
-def _write_parquet(source: Source, config: str, folder: Path) -> list[str]:
-    plan = plan_shards(source.only(config), None)
-    names = [f"{parquet_prefix(source, config)}{number:05}.parquet" for number in range(len(plan))]
+def _write_parquet(source: Source, folder: Path) -> dict[str, list[str]]:
+    """Hidden until all are written: without a card, stock `datasets` would load whichever files it saw."""
+    files: dict[str, list[str]] = {config: [] for config in source.configs}
     with tempfile.TemporaryDirectory(dir=folder / PARQUET_FOLDER, prefix=".") as draft:
-        shards = [Shard(Path(draft, Path(name).name), source.root, at) for name, at in zip(names, plan, strict=True)]
+        shards = []
+        for config, names in files.items():
+            for number, chunks in enumerate(plan_shards(source.only(config), None)):
+                names.append(f"{parquet_prefix(source, config)}{number:05}.parquet")
+                shards.append(Shard(Path(draft, Path(names[-1]).name), source.root, chunks))
         write_shards(shards, None)
-        for shard, name in zip(shards, names, strict=True):
-            shard.path.replace(folder / name)
-    return names
+        for shard in shards:
+            shard.path.replace(folder / PARQUET_FOLDER / shard.path.name)
+    return files
 
 
 def _write_card(folder: Path, files: dict[str, list[str]]) -> None:

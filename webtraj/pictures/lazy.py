@@ -15,7 +15,8 @@ _PIXEL_STATE = ("_im", "palette", "_readonly", "_exif")
 class LazyImage(Image.Image):
     """Reads its bytes when its size, mode or info is asked for, and decodes them when its pixels are.
 
-    Pillow's own attributes start out missing, so their first use lands in `__getattr__`.
+    Pillow's own attributes start out missing, so their first use lands in `__getattr__`. The bytes are not
+    kept, or a `filter` on sizes would hold the screenshots of 1,000 rows at a time.
     """
 
     def __init__(self, cell: Cell) -> None:
@@ -27,9 +28,6 @@ class LazyImage(Image.Image):
             self._adopt(self._header(), _HEADER_STATE)
         elif name in _PIXEL_STATE:
             self._adopt(self._decoded(), _HEADER_STATE + _PIXEL_STATE)
-            self.__dict__.pop("_data", None)
-        elif name == "_data":
-            self._data: bytes = read_bytes(self.cell)
         elif name == "_original_digest":
             self._original_digest: int = _digest(self._decoded())
         else:
@@ -39,7 +37,8 @@ class LazyImage(Image.Image):
     @property
     def format(self) -> str | None:  # type: ignore[override]
         """A property, as the class attribute of this name would hide it from `__getattr__`."""
-        return self.__dict__["format"] if "format" in self.__dict__ else self.__getattr__("format")  # type: ignore[no-any-return]
+        found: str | None = self.__dict__.get("format") or self.__getattr__("format")
+        return found
 
     @property
     def filename(self) -> str:
@@ -53,7 +52,7 @@ class LazyImage(Image.Image):
     def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
         """Writes the original bytes where they will do. `datasets` stores an image that has no filename this way."""
         if hasattr(fp, "write") and format and not params and format == self.format and self.is_untouched:
-            fp.write(self._data)
+            fp.write(read_bytes(self.cell))
         else:
             super().save(fp, format, **params)
 
@@ -68,14 +67,15 @@ class LazyImage(Image.Image):
 
     @property
     def _name(self) -> str:
-        return split_url(self.cell["path"])[1] or self.cell["path"] if self.cell["path"] else "an embedded image"
+        path = self.cell["path"]
+        return (split_url(path)[1] or path) if path else "an embedded image"
 
     def _header(self) -> Image.Image:
-        image = open_image(self._data, self._name)
+        image = open_image(read_bytes(self.cell), self._name)
         return self._decoded() if "exif" in image.info else image
 
     def _decoded(self) -> Image.Image:
-        image = decode_image(self._data, self._name)
+        image = decode_image(read_bytes(self.cell), self._name)
         if "exif" in image.info:  # turned upright, as `datasets` does
             ImageOps.exif_transpose(image, in_place=True)
         return image

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from webtraj.errors import DataError
 from webtraj.storage.cache import cached
-from webtraj.storage.tarheaders import Member
-from webtraj.storage.tarheaders import walk_tar as walk_tar
+from webtraj.storage.tarheaders import Member, walk_tar
 
 _MAX_LINK_DEPTH = 4
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
