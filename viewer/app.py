@@ -4,10 +4,12 @@ import asyncio
 import sys
 import webbrowser
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib import import_module
 from threading import Thread
+from types import ModuleType
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -26,16 +28,21 @@ except (DataError, OSError) as error:
     print(printable(f"webtraj: {error}"), file=sys.stderr)
     sys.exit(2)
 
-# Imported on the side, so that the browser can start on Streamlit's own page meanwhile.
-site = ThreadPoolExecutor(1).submit(import_module, "viewer.site")
+# Long enough to hand a waiting browser Streamlit's own page, which it can start while our pages are imported.
+_HEAD_START_SECONDS = 0.25
+
+
+@cache
+def site() -> Future[ModuleType]:
+    return ThreadPoolExecutor(1).submit(import_module, "viewer.site")
 
 
 def show() -> None:
-    site.result().show()
+    site().result().show()
 
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-    await (await asyncio.wrap_future(site)).ROUTER(scope, receive, send)
+    await (await asyncio.wrap_future(site())).ROUTER(scope, receive, send)
 
 
 @asynccontextmanager
@@ -43,6 +50,7 @@ async def announce(app: st.App) -> AsyncIterator[None]:
     print(printable(f"Viewing {root}"), f"Open {settings().url}  (Ctrl-C stops it)", sep="\n", flush=True)
     if settings().open_browser:
         Thread(target=webbrowser.open, args=[settings().url], daemon=True).start()
+    asyncio.get_running_loop().call_later(_HEAD_START_SECONDS, site)
     yield
 
 

@@ -100,8 +100,8 @@ def test_search_highlights_its_hit_and_text_stays_text(page, odd_viewer):
     page.wait_for_function(f"() => {HIGHLIGHTED}")
     for path, text in {
         "overview": "<b>tap</b>",
-        "transcript": "<b>tap</b>",
-        "transcript?view=training": "<img",
+        "transcript?row=odd/0": "<b>tap</b>",
+        "transcript?row=odd/0&view=training": "<img",
     }.items():
         page.goto(f"{odd_viewer.url}/{path}")
         expect(page.locator(".wt")).to_contain_text(text)

@@ -17,7 +17,7 @@ from tests.support.viewer import running_viewer
 # A file's name can hold no slash, and on Windows no angle bracket.
 NAME = "=1+1 ![a](a) [b](b) `c` $d$ &amp; #" + ("" if os.name == "nt" else " <img src=planted onerror=alert(1)>")
 MADE_FROM_MARKUP = """() => [...document.querySelectorAll("[data-planted], .katex, [src], [href]")]
-  .filter((it) => it.matches("[data-planted], .katex") || /^(a|b|planted)$/.test(it.getAttribute("src") ?? it.getAttribute("href"))
+  .filter((it) => it.matches("[data-planted], .katex, [src=a], [href=b], [src=planted]")
     || !/^(data:|blob:)/.test(it.src ?? "") && new URL(it.src ?? it.href, location).origin !== location.origin)
   .map((it) => it.outerHTML)"""
 

@@ -60,3 +60,15 @@ def test_an_empty_file_and_a_broken_first_line_are_no_dead_end(page, tmp_path):
         write_jsonl(path, [])
         page.goto(viewer.url)
         expect(page.get_by_test_id("stText")).to_contain_text("its files are empty")
+
+
+def test_a_look_at_the_report_keeps_the_seed(page, viewer):
+    page.goto(f"{viewer.url}/review")
+    expect(page.get_by_label("Your name")).to_be_focused()
+    page.get_by_label("Seed", exact=True).fill("7")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{viewer.url}/review?seed=7")
+    for view, shown in [("Report", ".wt-report"), ("Review", ".wt-name")]:
+        page.get_by_test_id("stButtonGroup").get_by_text(view).click()
+        expect(page.locator(shown)).to_be_visible()
+    expect(page.get_by_label("Seed", exact=True)).to_have_value("7")

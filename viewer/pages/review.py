@@ -25,7 +25,9 @@ def show() -> None:
             blind = st.toggle("Blind", st.query_params.get("blind") != "false", key="blind")
     query = parse_qsl(part.to_query())
     if view == "Report":
-        show_report(catalog, part, [("view", view), *query])
+        # Kept, so that a look at the report does not end in another sample.
+        kept = [(key, st.query_params[key]) for key in ("queue", "which", "seed", "blind") if key in st.query_params]
+        show_report(catalog, part, [("view", view), *query, *kept])
         return
     own = {"queue": queue.kind != SAMPLE and queue.kind, "which": queue.choice, "seed": queue.seed}
     query += [(key, str(value)) for key, value in own.items() if value] + ([] if blind else [("blind", "false")])

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from viewer.data import current_row
-from viewer.routes.evidence import StepQuery
+from viewer.routes.rows import StepQuery
 from viewer.web import route
 from webtraj.models.answers import Answer, Asker
 from webtraj.models.disagreements import answers_on

@@ -11,6 +11,7 @@ from msgspec import Struct
 from starlette.responses import Response, StreamingResponse
 
 from viewer.data import current_row, current_source, whole_catalog
+from viewer.routes.rows import StepQuery
 from viewer.web import route
 from webtraj.catalog.entries import Entry, entries_of
 from webtraj.catalog.filters import Filter
@@ -62,12 +63,7 @@ class ResultPage(Struct):
     steps: int | None = None
 
 
-class Place(Struct):
-    row: str
-    step: int
-
-
-class MatchQuery(Place):
+class MatchQuery(StepQuery):
     query: str
 
 
@@ -76,8 +72,8 @@ class Matches(Struct):
     total: int
     number: int | None
     page: int
-    previous: Place | None
-    next: Place | None
+    previous: StepQuery | None
+    next: StepQuery | None
 
 
 class SaveQuery(Struct):
@@ -103,14 +99,14 @@ def matches(asked: MatchQuery) -> Matches:
     result = _result(catalog, listing)
     around = result.around(catalog.step_index(asked.row, asked.step))
     previous, following = (
-        None if index is None else Place(catalog.rows[catalog.steps.row[index]].id, int(catalog.steps.step[index]))
+        None if index is None else StepQuery(catalog.rows[catalog.steps.row[index]].id, int(catalog.steps.step[index]))
         for index in (around.previous, around.next)
     )
     page = (around.number or 0) // listing.page_size + 1
     return Matches(result.unit, len(result), around.number, page, previous, following)
 
 
-def crop(asked: Place) -> Response:
+def crop(asked: StepQuery) -> Response:
     from webtraj.sheets import click_crop
 
     picture = io.BytesIO()
@@ -143,6 +139,6 @@ def _cached_result(catalog: Catalog, listing: Listing, answers_stamp: str) -> Re
 ROUTES = [
     route("/results", PageQuery, results),
     route("/matches", MatchQuery, matches),
-    route("/crop", Place, crop),
+    route("/crop", StepQuery, crop),
     route("/save-result", SaveQuery, save),
 ]

@@ -20,6 +20,10 @@ class RowQuery(Struct):
     row: str
 
 
+class StepQuery(RowQuery):
+    step: int
+
+
 class ScreenshotQuery(RowQuery):
     image: int
     version: str = ""

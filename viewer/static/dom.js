@@ -44,6 +44,11 @@ export function loadStyles(...names) {
   return Promise.all(names.map((name) => styles.get(name)));
 }
 
+/** `kind` is S, O, masked, trained, switch or context. */
+export function badge(kind, words) {
+  return h(`span.wt-badge.wt-badge-${kind}`, words);
+}
+
 export function plural(count, noun, nouns = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
 }

@@ -21,7 +21,8 @@ async function start(parent, [folder, module, data, query], context) {
   if (context.signal.aborted) return;
   if (query) writeQuery(query);
   const root = Object.assign(document.createElement("div"), { className: "wt" });
-  parent.querySelector(":scope > .wt")?.remove();
+  root.dataset.module = module;
+  parent.querySelector(":scope > [data-module]")?.remove();
   parent.append(root);
   code.default(root, data, context);
 }

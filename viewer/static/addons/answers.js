@@ -4,7 +4,6 @@ import { h, loadStyles, setChildren, svg } from "../dom.js";
 import { section } from "../player/action.js";
 import { marksOf } from "../player/marks.js";
 
-const PAUSE_MILLISECONDS = 120; // so that someone skimming does not ask for every step
 const COLOURS = ["#0284c7", "#a21caf", "#15803d", "#b45309"];
 const FAULTS = { unreadable: "was unreadable", empty: "was empty", cut_off: "was cut off", too_long: "was too long" };
 
@@ -12,8 +11,7 @@ export default function (player) {
   const panel = player.panel(40);
   loadStyles("player/answers");
 
-  player.onStep(async ({ row, number, signal }) => {
-    await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
+  player.onRest(async ({ row, number, signal }) => {
     const answers = await get("answers", { row: row.id, step: number }, signal).catch((error) => error);
     signal.throwIfAborted();
     if (answers instanceof Error) return setChildren(panel, section("Models", h(".wt-muted", answers.message)));

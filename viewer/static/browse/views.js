@@ -1,6 +1,6 @@
 // The three ways to draw a page of entries (webtraj/catalog/entries.py). `match` is the query that found them.
 import { pageUrl, routeUrl } from "../api.js";
-import { h } from "../dom.js";
+import { badge, h } from "../dom.js";
 
 export function episodesTable(entries, match) {
   const count = (value) => h("span.wt-number", value || h("span.wt-muted", "0"));
@@ -64,9 +64,9 @@ function excerpt({ field, before, hit, after }, classes = "") {
 }
 
 function side(letter) {
-  return h(`span.wt-entry-tag.wt-entry-tag-${letter}`, letter);
+  return badge(letter, letter);
 }
 
 function maskedTag() {
-  return h("span.wt-entry-tag.wt-entry-tag-masked", "MASKED");
+  return badge("masked", "MASKED");
 }

@@ -4,12 +4,16 @@
 //                           row, and its script. Null while a step is loading, so a key never acts on the wrong one.
 //   player.onStep(listener) Called just after a step is painted, with `current` and a `signal` that aborts when the
 //                           step is left. Pass the signal to `get`; an abort is no error.
+//   player.onRest(listener) The same, once the step has been in view for a moment: for what asks the server.
 //   player.panel(order)     A section of the side panel, emptied at every step. The reasoning has order 50.
 //   player.toolbar()        A lasting place among the controls.
 //   player.stage            The Stage: `stage.layer()` draws on the screenshot, `stage.afterLayer()` on the one after.
 //   player.keys             The Keys: `keys.bind(key, label, action)`.
 //   player.open(row, step)  Goes to any step of any row.
 //   player.signal           Aborts when the page is left.
+
+// Someone skimming through steps is not reading, and their keys should not wait behind add-ons' requests.
+const REST_MILLISECONDS = 120;
 
 export async function loadAddons(names, player) {
   const modules = await Promise.all(names.map((name) => import(`../addons/${name}.js`)));
@@ -29,6 +33,13 @@ export class StepListeners {
   add(listener) {
     this.#listeners.push(listener);
     if (this.#painted) this.#call(listener);
+  }
+
+  addForRest(listener) {
+    this.add(async (painted) => {
+      await new Promise((resume) => setTimeout(resume, REST_MILLISECONDS));
+      if (!painted.signal.aborted) await listener(painted);
+    });
   }
 
   leave() {

@@ -10,7 +10,7 @@ export class Controls {
   #task = h(".wt-task.wt-text", { "data-testid": "task", tabindex: 0 });
   #position = h("a.wt-position", { "data-testid": "position", title: "The link to this step" });
   #transcript = h("a.wt-button", "Transcript");
-  notice = h(".wt-notice", { hidden: true, role: "status" });
+  notice = h(".wt-notice", { role: "status" });
   addons = h(".wt-bar");
 
   constructor(player, configs) {
@@ -64,8 +64,7 @@ export class Controls {
   }
 
   showNotice(text) {
-    this.notice.hidden = !text;
-    this.notice.textContent = text ?? "";
+    this.notice.textContent = text || "";
   }
 
   refresh() {

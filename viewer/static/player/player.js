@@ -49,6 +49,7 @@ class Player {
   }
 
   onStep = (listener) => this.#listeners.add(listener);
+  onRest = (listener) => this.#listeners.addForRest(listener);
   panel = (order) => this.#scene.section(order);
   toolbar = () => this.#controls.addons.appendChild(h(".wt-bar"));
 

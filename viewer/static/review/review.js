@@ -50,7 +50,6 @@ class Review {
     const card = ahead[0] ?? null;
     if (card !== this.#card) this.ballot.note = "";
     this.view.show((this.#card = card));
-    this.#notice.hidden = Boolean(card);
     this.#notice.textContent = card ? "" : finished ? this.#farewell() : (problem ?? "Loading…");
     this.#showProgress();
     this.#showLast();

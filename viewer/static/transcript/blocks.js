@@ -1,6 +1,6 @@
 // The blocks of a transcript. All of its text is in the page, so the browser's own search finds it.
 import { pageUrl } from "../api.js";
-import { h, plural, svg } from "../dom.js";
+import { badge, h, plural, svg } from "../dom.js";
 import { actionView, observationView, reasoningView, section } from "../player/action.js";
 import { marksOf } from "../player/marks.js";
 import { screenshotUrl } from "../player/screenshots.js";
@@ -62,10 +62,6 @@ function rowHeading(row, remark) {
 function stepLink(row, step, start) {
   const link = h("a", { href: pageUrl("", { row: row.id, step }), title: "Open it in the replay" }, `Step ${step}`);
   return [link, start > 0 && h("span.wt-muted", `episode step ${start + step}`)];
-}
-
-function badge(kind, words) {
-  return h(`span.wt-badge.wt-badge-${kind}`, words);
 }
 
 function switchBadge({ switch_to: side, refused }) {

@@ -13,7 +13,7 @@ export default function (root, start, { signal }) {
 class Transcript {
   isTraining = new URLSearchParams(location.search).get("view") === "training";
   #bar = h(".wt-bar");
-  #notice = h(".wt-notice", { hidden: true, role: "status" });
+  #notice = h(".wt-notice", { role: "status" });
   #page = h(".wt-scroll.wt-pages", { "data-testid": "transcript", tabindex: 0 });
   #opening = new AbortController();
 
@@ -91,7 +91,6 @@ class Transcript {
   }
 
   #say(text) {
-    this.#notice.hidden = !text;
     this.#notice.textContent = text ?? "";
   }
 }
