@@ -20,6 +20,7 @@ os.environ |= {
     "HF_DATASETS_CACHE": f"{_HOME}/datasets",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "PYTHONDONTWRITEBYTECODE": "1",  # a child on a simulated full disk would cache cut-off bytecode
 }
 os.environ.pop("WEBTRAJ_DATA", None)
 

@@ -96,3 +96,10 @@ def test_the_command(catalog, cli):
     )
     assert json.loads(cli("review", "report", catalog.source.root, "--json").stdout)["corrections"] == 12
     assert "0.03" in cli("review", "report", catalog.source.root, "--margin", 3, code=2).stderr
+
+
+def test_a_verdict_given_again_counts_once(catalog):
+    review_sample(catalog, 10, agree)
+    review_sample(catalog, 10, disagree)
+    counts = build_report(catalog).verdicts
+    assert (counts.sampled, counts.other_samples) == (10, 0)

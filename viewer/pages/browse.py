@@ -1,7 +1,8 @@
 """Finds episodes and steps. The page asks `routes/browse.py` by itself, and keeps its filter in the URL."""
 
 from viewer.page import Page, mount, ready_catalog
-from webtraj.catalog.filters import MAX_TEXT_LENGTH, UNPARSED
+from webtraj.catalog.filters import UNPARSED
+from webtraj.limits import MAX_TEXT_LENGTH
 from webtraj.models.disagreements import model_names
 
 

@@ -7,8 +7,9 @@ import streamlit as st
 
 from viewer.page import Page, index_in_url, mount, ready_catalog
 from viewer.pages.review_report import show_report
-from webtraj.catalog.filters import MAX_TEXT_LENGTH, UNPARSED, Filter
+from webtraj.catalog.filters import UNPARSED, Filter
 from webtraj.catalog.tables import Catalog
+from webtraj.limits import MAX_TEXT_LENGTH
 from webtraj.queues import KINDS, SAMPLE, Queue
 
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
-from webtraj.limits import MAX_TEXT_LENGTH as MAX_TEXT_LENGTH
+from webtraj.limits import MAX_TEXT_LENGTH
 from webtraj.records.model import Side
 
 UNPARSED = "unparsed"  # how an unreadable action is named in filters and counts

@@ -10,7 +10,7 @@ from webtraj.review.estimates import StratumEstimate, estimate_stratum, sampled_
 from webtraj.review.intervals import Estimate, verdicts_needed, weighted
 from webtraj.review.opinions import Placed, opinions_of, place
 from webtraj.review.sampling import shares_of, strata_of
-from webtraj.review.store import VerdictStore, not_undone
+from webtraj.review.store import Verdict, VerdictStore, not_undone
 
 DEFAULT_MARGIN = 0.03
 
@@ -72,7 +72,8 @@ def build_report(
 
 
 def _count(placed: list[Placed], sampled: list[Placed]) -> VerdictCounts:
-    standing, counted = {item.verdict for item in placed}, {item.verdict for item in sampled}
+    counted = _latest(sampled)
+    standing = _latest(placed) | counted
     not_random = sum(verdict.origin != "sample" for verdict in standing)
     return VerdictCounts(
         sampled=len(counted),
@@ -80,3 +81,8 @@ def _count(placed: list[Placed], sampled: list[Placed]) -> VerdictCounts:
         not_random=not_random,
         other_samples=len(standing) - len(counted) - not_random,
     )
+
+
+def _latest(placed: list[Placed]) -> set[Verdict]:
+    """Each reviewer's last word on each step."""
+    return {verdict for opinion in opinions_of(placed) for verdict in opinion.verdicts.values()}
