@@ -3,6 +3,7 @@
 import codecs
 import io
 import mmap
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from webtraj.limits import MAX_LINE_BYTES
 from webtraj.records.jsontext import TOO_DEEP
 from webtraj.storage.lfs import refuse_lfs_pointer
 
+_WINDOW_BYTES = 32 << 20
 _NOT_SEPARATOR = re.compile(rb"[^\s,]")
 _DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\[|\{\s*\n)")  # an array, or an indented object
 _ROW_ON_A_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\s*+\{[ \t]*"')
@@ -34,7 +36,7 @@ def scan_spans(path: Path) -> Iterator[Span]:
         if document := _DOCUMENT.match(head):
             yield from _document_spans(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), document.end(), path)
         else:
-            yield from (span for span, _ in read_lines(file, None))
+            yield from _line_spans(file.raw, len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
 
 
 def open_lines(path: Path) -> io.BufferedReader:
@@ -62,6 +64,31 @@ def read_lines(file: io.BufferedReader, after: Span | None) -> Iterator[tuple[Sp
         start, line = start + len(text), line + 1
         while not text.endswith(b"\n") and (text := file.readline(1 << 20)):  # the rest of a line that was cut
             start += len(text)
+
+
+def _line_spans(file: io.RawIOBase, start: int) -> Iterator[Span]:
+    """The spans of `read_lines`, in half the time, as no line is copied. Every parallel pass waits for them."""
+    number = 0
+    for line, end in enumerate(_line_ends(file), 1):
+        file.seek(start)
+        head = file.read(min(end - start, 1))
+        if head.strip() or end - start > MAX_LINE_BYTES or (head and file.read(end - start - 1).strip()):
+            yield Span(number, line, start, end)
+            number += 1
+        start = end + 1
+
+
+def _line_ends(file: io.RawIOBase) -> Iterator[int]:
+    """Maps a window at a time, since a cluster's limit on memory may count a whole mapping."""
+    size, last = os.fstat(file.fileno()).st_size, -1
+    for offset in range(0, size, _WINDOW_BYTES):
+        length = min(_WINDOW_BYTES, size - offset)
+        with mmap.mmap(file.fileno(), length, offset=offset, access=mmap.ACCESS_READ) as window:
+            at = -1
+            while (at := window.find(b"\n", at + 1)) >= 0:
+                yield (last := offset + at)
+    if last < size - 1:
+        yield size
 
 
 def _document_spans(data: mmap.mmap, start: int, path: Path) -> Iterator[Span]:

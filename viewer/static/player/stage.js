@@ -4,7 +4,7 @@ import { h, setChildren, svg } from "../dom.js";
 import { fieldValues } from "./action.js";
 import { marksOf, pixelsOf } from "./marks.js";
 
-const LENS = { width: 120, height: 80, zoom: 2 }; // in the screenshot's pixels
+const LENS = { width: 120, height: 80 }; // in the screenshot's pixels
 
 export class Stage {
   #main = h(".wt-stage-main");
@@ -81,14 +81,19 @@ function figure(label, picture) {
   return h("figure", h("figcaption.wt-label", label), picture);
 }
 
+/** An <img>, since drawing to a canvas would decode the screenshot again on the main thread. */
 function lens(image, [x, y]) {
-  const [width, height] = [LENS.width * LENS.zoom, LENS.height * LENS.zoom];
-  const canvas = h("canvas", { width, height });
-  const context = canvas.getContext("2d");
-  context.drawImage(image, x - LENS.width / 2, y - LENS.height / 2, LENS.width, LENS.height, 0, 0, width, height);
-  const sight = svg("path", { d: "M7 0h14M-7 0h-14M0 7v14M0 -7v-14" });
+  const { width, height } = LENS;
+  const picture = h("img", { src: image.src, alt: "", decoding: "sync" });
+  Object.assign(picture.style, {
+    left: `${50 - (100 * x) / width}%`,
+    top: `${50 - (100 * y) / height}%`,
+    width: `${(100 * image.naturalWidth) / width}%`,
+    height: `${(100 * image.naturalHeight) / height}%`,
+  });
+  const sight = svg("path", { d: "M3.5 0h7M-3.5 0h-7M0 3.5v7M0 -3.5v-7" });
   const viewBox = `${-width / 2} ${-height / 2} ${width} ${height}`;
-  return h(".wt-lens", { "data-testid": "magnifier" }, canvas, svg("svg", { viewBox }, sight));
+  return h(".wt-lens", { "data-testid": "magnifier" }, picture, svg("svg", { viewBox }, sight));
 }
 
 function enlarge(owner, picture) {
