@@ -18,7 +18,7 @@ from hf_loader import load_dataset
 from webtraj.storage.cells import read_bytes
 from webtraj.storage.source import open_source
 
-DECODED_ROWS = 40
+DECODED_ROWS = 100
 
 
 def run(data: Path) -> Iterator[Result]:

@@ -4,16 +4,14 @@ import base64
 import io
 from bisect import bisect_right
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from webtraj.pictures.decode import open_image
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
+KEPT_PICTURES = 96  # the steps of a row are asked in turn, and each may repeat the screenshots before it
 _GAP = b"\0"  # which JSON never holds unescaped
 _IMAGE_PART = b'{"type":"image_url","image_url":{"url":"data:%s;base64,%s"}}'
 
@@ -22,11 +20,16 @@ class Picture:
     """An image part. It is always the bytes themselves: given a URL from the data, the server would fetch it."""
 
     def __init__(self, read: Callable[[], bytes], name: str) -> None:
-        """`read` is called now, so that a bad image is found before anything is sent, and again for each request."""
-        image = open_image(data := read(), name)
+        """`read` is called now, to find a bad image before anything is sent, and again if it has left the cache."""
+        image = open_image(read(), name)
         self.size, self.kind = image.size, str(image.get_format_mimetype()).encode()
-        self.length = -(-len(data) // 3) * 4  # in base64
         self.read = read
+        self.length = len(_encoded(self))
+
+
+@lru_cache(KEPT_PICTURES)
+def _encoded(picture: Picture) -> bytes:
+    return base64.b64encode(picture.read())
 
 
 class Body(io.RawIOBase):
@@ -38,7 +41,7 @@ class Body(io.RawIOBase):
         # A piece is a stretch of text with the picture that follows it.
         lengths = [*(picture.length for picture in self._pictures), 0]
         self._starts = [0, *accumulate(len(text) + more for text, more in zip(self._texts, lengths, strict=True))]
-        self._position, self._number, self._piece = 0, -1, memoryview(b"")
+        self._position = 0
 
     def outline(self) -> object:
         """The request with each screenshot's length in place of its bytes."""
@@ -55,18 +58,16 @@ class Body(io.RawIOBase):
         self._position = offset + (0, self._position, self._starts[-1])[whence]
         return self._position
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def read(self, size: int = -1) -> bytes:
+        """Gives the rest of a piece, not the 64 KB that the client asks for: each send costs a wait for the GIL."""
+        if size < 0:
+            return b"".join(iter(lambda: self.read(1), b""))
         if self._position >= self._starts[-1]:
-            return 0
+            return b""
         number = bisect_right(self._starts, self._position) - 1
-        if number != self._number:
-            encoded = base64.b64encode(self._pictures[number].read()) if number < len(self._pictures) else b""
-            self._number, self._piece = number, memoryview(self._texts[number] + encoded)
-        target = memoryview(buffer)
-        data = self._piece[self._position - self._starts[number] :][: len(target)]
-        target[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+        piece = self._texts[number] + (_encoded(self._pictures[number]) if number < len(self._pictures) else b"")
+        skipped, self._position = self._position - self._starts[number], self._starts[number + 1]
+        return piece[skipped:]
 
     def _leave_gap(self, picture: Picture) -> msgspec.Raw:
         self._pictures.append(picture)

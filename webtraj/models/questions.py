@@ -10,11 +10,10 @@ import msgspec
 
 from webtraj.catalog.tables import Catalog
 from webtraj.models.answers import Answer, Asker, Kind
-from webtraj.models.bodies import Body, Picture
+from webtraj.models.bodies import KEPT_PICTURES, Body, Picture
 from webtraj.records.model import Message, Row
 
 _KEPT_ROWS = 32
-_KEPT_PICTURES = 96  # the steps of a row are asked in turn, and each may repeat the screenshots before it
 
 
 class Question(ABC):
@@ -28,8 +27,7 @@ class Question(ABC):
         shaping = {name: value for name, value in self.settings.items() if name != "max_tokens"}
         self.asker = Asker(kind, model, prompt, digest_of(shaping))
         self.row = lru_cache(_KEPT_ROWS)(catalog.source.row)
-        self._read = lru_cache(_KEPT_PICTURES)(catalog.source.screenshots.read)
-        self.picture = lru_cache(_KEPT_PICTURES)(self._picture)
+        self.picture = lru_cache(KEPT_PICTURES)(self._picture)
 
     def body(self, row: Row, step: int) -> Body:
         return Body({**self.settings, **self.request(row, step), "model": self.asker.model})
@@ -47,7 +45,7 @@ class Question(ABC):
         """None when the reply is unreadable."""
 
     def _picture(self, reference: str) -> Picture:
-        return Picture(partial(self._read, reference), reference[:200])
+        return Picture(partial(self.catalog.source.screenshots.read, reference), reference[:200])
 
 
 def digest_of(value: object) -> str:

@@ -36,7 +36,7 @@ def scan_spans(path: Path) -> Iterator[Span]:
         if document := _DOCUMENT.match(head):
             yield from _document_spans(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), document.end(), path)
         else:
-            yield from _line_spans(file.raw, len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+            yield from _line_spans(path, len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
 
 
 def open_lines(path: Path) -> io.BufferedReader:
@@ -66,19 +66,20 @@ def read_lines(file: io.BufferedReader, after: Span | None) -> Iterator[tuple[Sp
             start += len(text)
 
 
-def _line_spans(file: io.RawIOBase, start: int) -> Iterator[Span]:
+def _line_spans(path: Path, start: int) -> Iterator[Span]:
     """The spans of `read_lines`, in half the time, as no line is copied. Every parallel pass waits for them."""
     number = 0
-    for line, end in enumerate(_line_ends(file), 1):
-        file.seek(start)
-        head = file.read(min(end - start, 1))
-        if head.strip() or end - start > MAX_LINE_BYTES or (head and file.read(end - start - 1).strip()):
-            yield Span(number, line, start, end)
-            number += 1
-        start = end + 1
+    with io.FileIO(path) as file:
+        for line, end in enumerate(_line_ends(file), 1):
+            file.seek(start)
+            head = file.read(min(end - start, 1))
+            if head.strip() or end - start > MAX_LINE_BYTES or (head and file.read(end - start - 1).strip()):
+                yield Span(number, line, start, end)
+                number += 1
+            start = end + 1
 
 
-def _line_ends(file: io.RawIOBase) -> Iterator[int]:
+def _line_ends(file: io.FileIO) -> Iterator[int]:
     """Maps a window at a time, since a cluster's limit on memory may count a whole mapping."""
     size, last = os.fstat(file.fileno()).st_size, -1
     for offset in range(0, size, _WINDOW_BYTES):
