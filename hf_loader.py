@@ -9,10 +9,10 @@ from datasets.naming import filenames_for_dataset_split
 
 from webtraj.errors import DataError
 from webtraj.loading.arrow import Shard, plan_shards, write_shards
+from webtraj.loading.dataset import Dataset
 from webtraj.loading.features import row_features
 from webtraj.loading.orders import Order, stream_in
 from webtraj.loading.resuming import resumable
-from webtraj.loading.saving import Dataset
 from webtraj.loading.streams import Stream
 from webtraj.storage.address import Token
 from webtraj.storage.cache import fingerprint

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -112,14 +113,13 @@ def timed(work: Callable[[], object]) -> Run:
 
 @contextmanager
 def peak_memory(process: psutil.Process) -> Iterator[Callable[[], float]]:
-    """Megabytes held by a process and its children, not counting mapped files. Pages shared by a fork count in each."""
+    """Megabytes held by a process and its children, not counting mapped files."""
     done, samples = threading.Event(), [0]
 
     def sample() -> None:
         while not done.wait(0.1):
-            with suppress(psutil.Error):
-                infos = [member.memory_info() for member in [process, *process.children(recursive=True)]]
-                samples.append(sum(info.rss - getattr(info, "shared", 0) for info in infos))
+            with suppress(psutil.Error, OSError):
+                samples.append(sum(map(_own_bytes, [process, *process.children(recursive=True)])))
 
     thread = threading.Thread(target=sample)
     thread.start()
@@ -128,6 +128,14 @@ def peak_memory(process: psutil.Process) -> Iterator[Callable[[], float]]:
     finally:
         done.set()
         thread.join()
+
+
+def _own_bytes(process: psutil.Process) -> int:
+    """Linux can count the pages that forked processes share once between them. Elsewhere this is too high."""
+    if sys.platform != "linux":
+        return process.memory_info().rss
+    found = re.search(r"Pss_Anon:\s+(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text())
+    return int(found[1]) * 1024 if found else 0
 
 
 def _time(prepare: Callable[..., Callable[[], object]], arguments: tuple[Any, ...]) -> float:
