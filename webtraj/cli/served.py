@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 Report = TypeVar("Report")
 
+# The defaults of both commands.
+CONCURRENCY = 16
+TIMEOUT_SECONDS = 300
+RETRIES = 4
+
 Model = Annotated[str, Option(metavar="NAME", help="The model's name on the server.")]
 Url = Annotated[
     str | None,

@@ -5,10 +5,9 @@ import re
 from msgspec import Struct
 
 from webtraj.records.model import Row
-from webtraj.records.opening import opening_message
+from webtraj.records.opening import HEADING_AFTER_HISTORY, opening_message
 
 _HISTORY_STEP = re.compile(r"\n\[steps? \d[^\]\n]{0,40}\]")
-_HEADING_AFTER_HISTORY = "\n## You are now on the "
 
 
 class Observation(Struct, gc=False):
@@ -46,7 +45,7 @@ def observation_in_history(following: Row) -> Observation:
     entries = list(_HISTORY_STEP.finditer(text))
     if not entries:
         return Observation()
-    start, end = entries[-1].end(), text.rfind(_HEADING_AFTER_HISTORY)
+    start, end = entries[-1].end(), text.rfind(HEADING_AFTER_HISTORY)
     end = end if end > start else len(text)
     _, tag, response = text[start:end].partition("<tool_response>")
     found = Observation(response.rpartition("</tool_response>")[0].strip() if tag else "")

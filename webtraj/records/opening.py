@@ -12,6 +12,7 @@ Dialect = Literal["harness", "gui4b", "chat"]
 _TASK = re.compile(r"\s*## Task[ \t]*\r?\n")
 _HISTORY = re.compile(r"\n## Earlier history\D{0,40}(\d{1,9})")
 _SIDE_HEADING = "## You are now on the "
+HEADING_AFTER_HISTORY = f"\n{_SIDE_HEADING}"
 _SIDE = re.compile(r"(SEARCH|OPERATION)\b", re.IGNORECASE)
 _PAGE_HEADING = re.compile(r"\n## (?:The browser page as you took over|(?P<blank>No page is open))")
 

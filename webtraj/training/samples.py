@@ -8,9 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webtraj.records.model import Message, Part, Row
-from webtraj.records.opening import opening_message
-
-_HEADING_AFTER_HISTORY = "\n## You are now on the "
+from webtraj.records.opening import HEADING_AFTER_HISTORY, opening_message
 
 
 class Cut(Struct, frozen=True, array_like=True, gc=False):
@@ -89,7 +87,7 @@ def _without_images(message: Message, count: int) -> Message:
 def _without_history(opening: Message, task: str) -> Message:
     """Leaves out the text between the task and the heading that names the side."""
     start = opening.text.find(task, len("## Task")) + len(task)
-    end = max(opening.text.rfind(_HEADING_AFTER_HISTORY), start)
+    end = max(opening.text.rfind(HEADING_AFTER_HISTORY), start)
     parts, position = [], 0
     for part in opening.content:
         if part.text is None:
