@@ -35,6 +35,13 @@ def test_filter_takes_few_rows_at_a_time(dataset):
     assert [call.kwargs["batch_size"] for call in spy.call_args_list] == [32, 1000]
 
 
+def test_a_stream_encodes_its_rows_only_for_other_features(dataset):
+    rows = stream(dataset.folder)
+    with mock.patch.object(datasets.Features, "encode_example", side_effect=AssertionError):
+        assert type(next(iter(rows))) is dict
+    assert type(next(iter(rows.cast_column("num_steps", datasets.Value("float32"))))["num_steps"]) is float
+
+
 def test_other_streams_keep_their_shuffle_buffer():
     rows = datasets.Dataset.from_dict({"id": list(range(50))}).to_iterable_dataset().shuffle(seed=0, buffer_size=5)
     rows.load_state_dict(rows.state_dict())

@@ -101,7 +101,7 @@ def test_a_stored_state_keeps_its_meaning(tmp_path):
     stored = {
         "stream": "5a7c41470a8ed1d0",
         "files": "elsewhere",
-        "checksum": 4669690268141301,
+        "checksum": 4598962350179971,
         "rows": 2,
         "file": 0,
         "after": None,

@@ -1,4 +1,5 @@
 import base64
+import itertools
 import os
 
 import pytest
@@ -99,12 +100,12 @@ def test_the_links_of_a_hub_download_are_followed(tmp_path, store):
     assert screenshots_of(snapshot).read("images/a.png") == b"a"
 
 
-@pytest.mark.parametrize(("cached_seconds", "expected"), [(-1, [b"second", b"third"]), (3600, [])])
-def test_a_slow_read_asks_the_kernel_once_for_those_that_follow(tmp_path, monkeypatch, cached_seconds, expected):
+@pytest.mark.parametrize(("blocks", "expected"), [(1, [b"second", b"third"]), (0, [])])
+def test_a_read_from_disk_asks_the_kernel_once_for_those_that_follow(tmp_path, monkeypatch, blocks, expected):
+    monkeypatch.setattr("webtraj.storage.prefetch._disk_activity", itertools.count(0, blocks).__next__)
     make.write_tar(tmp_path / "images.tar", {"c.png": b"third", "a.png": b"first", "b.png": b"second"})
     reader, advised = screenshots_of(tmp_path), []
     reader.locate("a.png")
-    monkeypatch.setattr("webtraj.storage.prefetch._CACHED_SECONDS", cached_seconds)
     monkeypatch.setattr("os.posix_fadvise", lambda file, offset, size, _: advised.append(os.pread(file, size, offset)))
     reader.expect(["a.png", "b.png", "missing.png", "../secret.png", "c.png"])
     assert [reader.read(name) for name in ("a.png", "b.png", "c.png")] == [b"first", b"second", b"third"]

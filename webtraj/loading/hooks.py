@@ -44,6 +44,7 @@ Method = Callable[..., Any]
 _SHARDS = 2**8 * 3 * 5 * 7
 # The stock batch is 1,000 rows, and a row has a third of a megabyte of text or ten megabytes of screenshots.
 _FILTER_BATCH, _EMBED_BATCH = 32, 4
+_ROW_FEATURES = row_features()
 _LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -89,6 +90,10 @@ class Builder(datasets.GeneratorBasedBuilder):
         return fingerprint(self.source.fingerprint, self.source.screenshots.fingerprint, str(split))
 
 
+class _EncodedRow(dict[str, Any]):
+    """Its values have the types of our features already."""
+
+
 class Examples(iterables._BaseExamplesIterable):
     """Passes each shuffle and split that `datasets` asks for on to the stream."""
 
@@ -100,7 +105,7 @@ class Examples(iterables._BaseExamplesIterable):
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:
         for example in self.stream.resume(self._state_dict or self._init_state_dict()):
-            yield example["id"], example
+            yield example["id"], _EncodedRow(example)
 
     @property
     def num_shards(self) -> int:
@@ -253,6 +258,14 @@ def _iterate_from_state(stock: Method, rows: datasets.IterableDataset, *args: An
             _require_resumable(rows, rows._starting_state_dict["epoch"])
         rows._prepare_ex_iterable_for_iteration()
     return stock(rows, *args, **options)
+
+
+@_wraps(iterables, "_apply_feature_types_on_example")
+def _decode_without_encoding(stock: Method, example: Example, features: datasets.Features, **options: Any) -> Any:
+    """The stock function first walks through every value to encode it, which takes a tenth of a stream's time."""
+    if type(example) is _EncodedRow and features == _ROW_FEATURES:
+        return features.decode_example(example, **options)
+    return stock(example, features, **options)
 
 
 @_wraps(iterables, "_convert_to_arrow")

@@ -20,8 +20,6 @@ from webtraj.storage.spans import Span
 Example = dict[str, Any]
 State = dict[str, Any]
 
-_END_CHARACTERS = 128
-
 
 class Stream:
     """A source's rows after some shuffles and splits. Nothing is read until the first row is."""
@@ -115,9 +113,9 @@ class RowStream(Stream):
 def _checksum(example: Example) -> int:
     """Of the row's place and of what no parser interprets: its texts and the names of its screenshots.
 
-    A text's length and two ends stand for it, as encoding all of it would take a fifth of a stream's time.
+    Most texts count by their length alone, as encoding all of them would take a fifth of a stream's time.
     """
     texts = [part["text"] or "" for message in example["messages"] for part in message["content"]]
-    ends = [(len(text), text[:_END_CHARACTERS], text[-_END_CHARACTERS:]) for text in texts]
+    outline = list(map(len, texts)), texts[:2], texts[-1:]
     names = [split_url(cell["path"])[1] for cell in example["images"] if cell["path"]]
-    return xxhash.xxh3_64_intdigest(msgspec.msgpack.encode([example["id"], ends, names])) >> 11  # fits a JSON number
+    return xxhash.xxh3_64_intdigest(msgspec.msgpack.encode([example["id"], outline, names])) >> 11  # fits a JSON number

@@ -1,8 +1,8 @@
 """What makes screenshots from a server or a cold disk quick: fetching them ahead of their use, and keeping them."""
 
 import os
+import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,10 +10,12 @@ from contextlib import suppress
 from webtraj.errors import DataError
 from webtraj.storage.cache import entry_path, load, store
 
+if sys.platform == "linux":
+    import resource
+
 CONNECTIONS = 20  # as many as the Hub's client keeps open
 DEFAULT_LIMIT_MB = 2000
 _MAX_EXPECTED = 100_000
-_CACHED_SECONDS, _CACHED_BYTES_PER_SECOND = 1e-4, 8e9  # a read from the page cache is about this quick
 _KIND = "screenshots"
 _SLACK = 0.05  # the share of the limit that a process may write between two looks at the folder
 
@@ -42,23 +44,31 @@ class Expected:
 
 
 class ReadAhead(Expected):
-    """After a read that waited for the disk, has the kernel fetch those that follow, so that many are in flight."""
+    """While reads need the disk, has the kernel fetch those that follow, so that many are in flight."""
 
     def __init__(self, read: Callable[[str], bytes], advise: Callable[[str], None]) -> None:
         super().__init__()
         self._read, self._advise = read, advise
         self._advised: set[str] = set()
+        self._activity = _disk_activity()
 
     def read(self, reference: str) -> bytes:
-        start = time.perf_counter()
         data = self._read(reference)
-        if time.perf_counter() - start > _CACHED_SECONDS + len(data) / _CACHED_BYTES_PER_SECOND:
+        if (activity := _disk_activity()) != self._activity:  # the last advice counts too, so it keeps itself going
             following = list(self._following(reference))
             for later in following:
                 if later not in self._advised:
                     self._advise(later)
-            self._advised = set(following)
+            self._advised, self._activity = set(following), activity
         return data
+
+
+def _disk_activity() -> int:
+    """Grows when this process reads past the page cache. Waits count too, as some file systems report no blocks."""
+    if sys.platform != "linux":
+        return 0
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_inblock + usage.ru_nvcsw
 
 
 class Prefetcher(Expected):
