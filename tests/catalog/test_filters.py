@@ -175,3 +175,9 @@ def test_a_loaded_dataset_is_filtered_by_whole_episodes(dataset):
     scored = webtraj.filter_episodes(rows, "extra.score=1")
     assert set(scored["task"]) == set(rows.filter(lambda score: score, input_columns="score")["task"])
     assert len(rows) > len(scored) > sum(rows["score"])
+
+
+def test_spaces_around_a_condition_do_not_count():
+    assert Filter.parse(["action = click & masked != true&text=a b+c%20"]) == Filter(
+        action="click", exclude={"masked": True}, text="a b+c "
+    )

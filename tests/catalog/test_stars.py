@@ -46,7 +46,7 @@ def test_format_1_still_finds_its_episode(tmp_path, home):
     connection = sqlite3.connect(home / "stars.sqlite")
     connection.executescript(
         """CREATE TABLE stars (task_key TEXT NOT NULL, steps TEXT NOT NULL, PRIMARY KEY (task_key, steps));
-        INSERT INTO stars VALUES ('65991c22885f29a5', '[801044531,1912579929]');
+        INSERT INTO stars VALUES ('65991c22885f29a5', '["9124792efc97","8d5bcdd9a47a"]');
         PRAGMA user_version = 1;"""
     )
     connection.close()

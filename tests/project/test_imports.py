@@ -38,9 +38,8 @@ def test_imports_flow_one_way():
     own = {
         (part, module[1]) for part, module in imports() if module[0] == "webtraj" and module[1:2] not in ([], [part])
     }
-    own.discard(("cli", "__version__"))
     assert ("storage", "records") in own
-    assert {(part, other) for part, other in own if LEVELS[other] >= LEVELS[part]} == set()
+    assert {(part, other) for part, other in own if other != "__version__" and LEVELS[other] >= LEVELS[part]} == set()
 
 
 def test_no_modules_import_each_other_in_a_circle():

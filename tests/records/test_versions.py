@@ -16,7 +16,7 @@ from webtraj.records.keys import content_key
 from webtraj.storage.cache import SCHEMA_VERSION
 
 # If the parser's output changes, raise SCHEMA_VERSION and put the new pair here.
-PARSED = (3, "cd1980f6f24d9b7e")
+PARSED = (4, "cd1980f6f24d9b7e")
 
 
 def test_the_cache_version_rises_with_the_parsers_output(tmp_path):

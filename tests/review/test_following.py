@@ -5,7 +5,7 @@ import pytest
 import webtraj
 from tests.support.rows import answer, call, parsed, search_row, write_jsonl
 from webtraj.catalog.tables import open_catalog
-from webtraj.review.following import step_digests
+from webtraj.records.keys import step_digests
 from webtraj.review.store import Verdict, VerdictStore
 
 

@@ -51,7 +51,7 @@ def test_inverted_flags_come_first_and_explain_themselves(tmp_path, cli):
     assert list(found[0]) == ["row", "step", "loss", "score", "reason"]
     assert [it["score"] for it in found] == sorted((it["score"] for it in found), reverse=True)
     missed = next(it["reason"] for it in found if it["loss"])
-    assert "such steps are masked; this one is trained. The page is blank for 64 pixels" in missed
+    assert "); this one is trained. The page is blank for 64 pixels" in missed.partition("such steps are masked (")[2]
     assert "predicts the O side's flags with an AUC of 0.9" in result.stderr
     assert "Suspects: 20." in cli("review", "suspects", tmp_path).stdout
     assert {it.loss for it in webtraj.find_suspects(tmp_path, where="masked=true")} == {0}

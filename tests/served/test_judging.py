@@ -134,5 +134,5 @@ def test_answers_in_the_first_format_still_open(catalog, home):
         file.execute("INSERT INTO answers VALUES (1, 'judge', 'm', 'judge-1', 's', 'k', 0, '', ?)", [stored])
         file.execute("PRAGMA user_version = 1")
     [found] = AnswerStore().of_model("judge", "m")
-    assert found.asker == RunKey("judge", "m", "judge-1", "s")
+    assert found.run == RunKey("judge", "m", "judge-1", "s")
     assert found.answer == Answer(Judgement(True, False, "Yes."))

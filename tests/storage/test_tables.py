@@ -10,6 +10,8 @@ import webtraj
 from tests.support import rows as make
 from webtraj import DataError, Shape, load_dataset
 from webtraj.records.jsontext import to_json
+from webtraj.records.keys import content_key, step_digests
+from webtraj.records.meaning import step_reply
 from webtraj.records.rows import parse_row
 from webtraj.records.writing import record_of
 
@@ -118,3 +120,64 @@ def test_an_exports_validation_split_stays_apart_and_a_lost_shard_is_noticed(dat
     next(tmp_path.rglob("validation-*")).unlink()
     with pytest.raises(DataError, match="Copy the missing shards"):
         webtraj.open(tmp_path)
+
+
+@pytest.mark.parametrize("format", ["parquet", "webdataset"])
+def test_an_exports_rows_keep_their_keys_and_their_screenshots_names(dataset, tmp_path, format):
+    webtraj.export(dataset.folder, tmp_path / "first", format)
+    webtraj.export(tmp_path / "first", tmp_path / "second", format)
+    webtraj.export(tmp_path / "second", tmp_path / "plain", "jsonl")
+    webtraj.export(tmp_path / "second", tmp_path / "swift", "ms-swift")
+    rows = all_rows(dataset.folder)
+    for copy in ("first", "second", "plain"):
+        assert [(content_key(it), step_digests(it)) for it in all_rows(tmp_path / copy)] == [
+            (content_key(it), step_digests(it)) for it in rows
+        ]
+    assert [row.images for row in all_rows(tmp_path / "plain")] == [row.images for row in rows]
+    assert (tmp_path / "swift" / rows[-1].images[0]).is_file()
+
+
+@pytest.mark.parametrize("format", ["jsonl", "ms-swift", "llama-factory", "parquet", "webdataset"])
+def test_configs_that_give_one_name_to_different_pictures_are_exported_with_their_own(tmp_path, format):
+    (data := tmp_path / "data").mkdir()
+    for config in ("a", "b"):
+        make.write_jsonl(data / f"{config}.jsonl", [make.operation_row(make.answer(), task=config)])
+        make.write_tar(data / f"{config}_images.tar", {"images/a/0.png": make.png(config)})
+    webtraj.export(data, tmp_path / "out", format)
+    opened = webtraj.open(tmp_path / "out")
+    pictures = {row.task: opened.screenshots_of(row.id).read(row.images[0]) for row in all_rows(opened)}
+    assert pictures == {config: make.png(config) for config in ("a", "b")}
+
+
+def test_shards_without_their_manifest_say_so(dataset, tmp_path):
+    webtraj.export(dataset.folder, tmp_path, "parquet", "search")
+    (tmp_path / "export.json").unlink()
+    with pytest.raises(DataError, match=r"without its export\.json"):
+        webtraj.open(tmp_path)
+
+
+def test_a_dataset_cannot_be_prepared_and_needs_no_other_folder(dataset, rows):
+    with pytest.raises(DataError, match="Only a folder's own rows"):
+        webtraj.prepare(rows.select([3]))
+    assert not (dataset.folder / ".huggingface.yaml").exists()
+    assert webtraj.open(rows).allow_folders == ()
+
+
+def test_ids_may_be_a_column_and_other_arguments_are_explained(dataset, rows):
+    for ids in (rows.select([0, 1])["id"], webtraj.steps_table(rows.select([0, 1])).row):
+        assert set(webtraj.plan_samples(dataset.folder, shape=Shape(keep=ids)).table().id) == {"search/0", "search/1"}
+    with pytest.raises(DataError, match="Expected a row id"):
+        webtraj.episode(dataset.folder, rows[0])
+    with pytest.raises(DataError, match="is a Filter or its text"):
+        webtraj.steps_table(dataset.folder, where={"action": "click"})
+
+
+@pytest.mark.parametrize("format", ["llama-factory", "ms-swift"])
+def test_a_trainers_export_of_separate_calls_is_read_with_the_same_actions(tmp_path, format):
+    calls = [{"role": "tool_call", "content": f'{{"name": "{name}", "arguments": {{}}}}'} for name in ("a", "b")]
+    messages = [{"role": "user", "content": "Task"}, {"role": "assistant", "content": "Two calls."}, *calls]
+    webtraj.export(make.write_jsonl(tmp_path / "rows.jsonl", [{"messages": messages}]), tmp_path / "out", format)
+    [row] = all_rows(tmp_path / "out")
+    replies = [step_reply(row, step) for step in row.steps]
+    assert [call.name for reply in replies for call in reply.calls] == ["a", "b"]
+    assert (replies[0].think, replies[0].answer) == ("Two calls.", None)

@@ -32,13 +32,13 @@ def test_a_subset_has_the_chosen_bytes_and_no_others(dataset, tmp_path):
     source, listed = webtraj.open(dataset.folder), []
     for path in tmp_path.rglob("*.jsonl"):
         listed += (ids := path.with_name(f"{path.stem}_sources.txt").read_text().split())
-        originals = lines_of(dataset.folder / path.name)
+        originals = lines_of(dataset.folder / path.name.replace("-validation", ""))
         assert lines_of(path) == [originals[int(row.rpartition("/")[2])] for row in ids]
         images = {image: source.screenshots.read(image) for row in ids for image in source.row(row).images}
         tar = path.with_name(f"{path.stem}_images.tar")
         assert (members_of(tar) if tar.exists() else {}) == images
     assert sorted(listed) == sorted(set(dataset.row_ids()) - {"operation/0", "hybrid/1"})
-    train, held_out = ({row.task for row in rows_of(folder)} for folder in (tmp_path, tmp_path / "validation"))
+    train, held_out = (set(rows["task"]) for rows in webtraj.load_dataset(tmp_path).values())
     assert held_out
     assert not train & held_out
 
@@ -135,10 +135,11 @@ def test_an_export_goes_back_to_the_layout_and_keeps_its_split(dataset, tmp_path
     export(dataset.folder, tmp_path / "direct", "jsonl", shape=Shape(validation=0.3))
     export(dataset.folder, tmp_path / kind, kind, shape=Shape(validation=0.3))
     export(tmp_path / kind, tmp_path / "back", "jsonl")
-    for split in ("", "validation"):
-        direct, back = tmp_path / "direct" / split, tmp_path / "back" / split
-        assert sorted(str(row.messages) for row in rows_of(back)) == sorted(str(it.messages) for it in rows_of(direct))
-        assert sorted(screenshots_of(back)) == sorted(screenshots_of(direct))
+    direct, back = tmp_path / "direct", tmp_path / "back"
+    assert [(it.id, it.messages, it.images) for it in rows_of(back)] == [
+        (it.id, it.messages, it.images) for it in rows_of(direct)
+    ]
+    assert screenshots_of(back) == screenshots_of(direct)
 
 
 def test_a_configs_name_never_leads_out_of_the_folder(dataset, tmp_path):

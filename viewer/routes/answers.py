@@ -26,7 +26,7 @@ def answers(query: StepQuery) -> list[ShownAnswer]:
 
 
 def _shown(stored: Stored, step: Step) -> ShownAnswer:
-    shown = ShownAnswer(stored.asker, stored.answer)
+    shown = ShownAnswer(stored.run, stored.answer)
     if judgement := stored.answer.judgement:
         shown.should_train, shown.agrees = judgement.should_train, judgement.should_train == bool(step.loss)
     if prediction := stored.answer.prediction:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from webtraj.catalog.filters import UNPARSED
 from webtraj.catalog.tables import Catalog, Episode
+from webtraj.records.calls import without_action
 from webtraj.records.dialects import ENDINGS, MARKS
 from webtraj.records.meaning import step_reply
 from webtraj.records.model import Row, Step
@@ -113,10 +114,7 @@ def _what_differs(one: tuple[Row, Step], other: tuple[Row, Step]) -> str | None:
 def _facts(row: Row, step: Step) -> dict[str, Any]:
     """Only the first call's points are placed, so any others are compared as they are written."""
     reply = step_reply(row, step)
-    arguments = [
-        {name: it for name, it in call.arguments.items() if (name, it) != ("action", call.action)}
-        for call in reply.calls
-    ]
+    arguments = [without_action(call.arguments, call.action) for call in reply.calls]
     if step.points and arguments:
         arguments[0] = {name: value for name, value in arguments[0].items() if name not in POINT_ARGUMENTS}
     return {

@@ -15,6 +15,7 @@ from webtraj.catalog.views import EpisodeView, StepView
 from webtraj.errors import DataError, RemoteError
 from webtraj.images.marks import marked
 from webtraj.limits import MAX_FILM_STEPS
+from webtraj.records.calls import without_action
 from webtraj.terminal import printable
 
 logger = logging.getLogger("webtraj")
@@ -125,7 +126,7 @@ def _words(step: StepView) -> str:
 def _action_text(step: StepView) -> str:
     if step.answer is not None:
         return f"answer: {' '.join(step.answer.split())}"
-    shown = {name: value for name, value in step.arguments.items() if (name, value) != ("action", step.action)}
+    shown = without_action(step.arguments, step.action)
     arguments = (f"{name}={msgspec.json.encode(value).decode()}" for name, value in shown.items())
     return " ".join([step.action or "unparsed", *arguments])
 

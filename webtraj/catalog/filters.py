@@ -5,7 +5,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, get_type_hints
-from urllib.parse import parse_qsl, quote
+from urllib.parse import quote, unquote
 
 import msgspec
 import numpy as np
@@ -79,9 +79,10 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
 
     @classmethod
     def parse(cls, conditions: Iterable[str]) -> "Filter":
-        """From `key=value` pairs, such as `["side=O", "action=click&masked=true"]`. A `+` is itself."""
-        query = "&".join(conditions).replace("+", "%2B").encode(errors="replace").decode()
-        return cls.from_pairs(parse_qsl(query, keep_blank_values=True))
+        """From `key=value` pairs, such as `["side=O", "action=click&masked=true"]`. A space at either end is `%20`."""
+        pairs = (it.partition("=") for it in "&".join(conditions).encode(errors="replace").decode().split("&"))
+        stripped = ((key.strip().replace(" !", "!"), value.strip()) for key, _, value in pairs)
+        return cls.from_pairs((unquote(key), unquote(value)) for key, value in stripped if key or value)
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> "Filter":
@@ -135,6 +136,8 @@ def is_filter_key(key: str) -> bool:
 
 def as_filter(where: Where) -> Filter:
     """What a public function takes as `where`: a Filter, or its text, such as "action=click&masked=true"."""
+    if not isinstance(where, Filter | str | None):
+        raise DataError(f'`where` is a Filter or its text, such as "action=click", not {type(where).__name__}.')
     return Filter.parse([where]) if isinstance(where, str) else where or Filter()
 
 

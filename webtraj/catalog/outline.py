@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from webtraj.catalog.tables import Catalog, Episode
 from webtraj.records.dialects import ENDINGS
-from webtraj.records.model import Side
+from webtraj.records.model import Side, row_number
 
 _GAP_NOTES = {
     "ambiguous": "Other rows of this task fit equally well before or after these, so they were not joined.",
@@ -68,14 +68,10 @@ def _broken_note(catalog: Catalog, episode: Episode, lacks_rows: bool) -> str | 
     """Names the nearest broken line, if the episode lacks rows or lies next to it. Whose it was cannot be known."""
     if not (broken := catalog.scans[episode.config].broken):
         return None
-    own = [_number(catalog.rows[index].id) for index in episode.rows]
-    distance, message = min((abs(_number(line.row) - number), line.message) for line in broken for number in own)
+    own = [row_number(catalog.rows[index].id) for index in episode.rows]
+    distance, message = min((abs(row_number(line.row) - number), line.message) for line in broken for number in own)
     if distance > 1 and not lacks_rows:
         return None
     lead = "Part of this episode may be on a broken line." if lacks_rows else "A line next to this episode is broken."
     others = f" `webtraj check` lists all {len(broken):,} broken lines." if len(broken) > 1 else ""
     return f"{lead} {message}{others}"
-
-
-def _number(row_id: str) -> int:
-    return int(row_id.rpartition("/")[2])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-import xxhash
 from msgspec import Struct
 
 from webtraj.catalog.extras import extras_of
@@ -11,14 +10,14 @@ from webtraj.errors import DataError
 from webtraj.parallel import parallel_map
 from webtraj.records.episodes import Chain, Link, join_rows, link_of
 from webtraj.records.former_keys import Aliases, aliases_of
-from webtraj.records.model import Row, Scale, Side, Step, row_id
+from webtraj.records.model import Row, Scale, Side, row_id
 from webtraj.records.unread import unread_in
 from webtraj.storage.cache import cached, fingerprint
 from webtraj.storage.datafile import Chunk, DataFile
 from webtraj.storage.screenshots import is_data_uri
 
 # What is stored of a step. `image` is -1 when it acts on none; `num_points` says how many of the points are real.
-STEP_FIELDS = ("action", "loss", "image", "num_points", "x", "y", "to_x", "to_y", "digest")
+STEP_FIELDS = ("action", "loss", "image", "num_points", "x", "y", "to_x", "to_y")
 _NO_POINTS = (0, 0, 0, 0, 0)
 
 
@@ -115,14 +114,8 @@ def scan_chunk(chunk: Chunk) -> ChunkScan:
             action = scan.actions.setdefault(step.action, len(scan.actions))
             values += (action, step.loss, -1 if step.image is None else step.image)
             values += (len(step.points), *step.points[0], *step.points[-1]) if step.points else _NO_POINTS
-            values.append(_digest(row, step))
     scan.steps = np.array(values, np.int32).tobytes()
     return scan
-
-
-def _digest(row: Row, step: Step) -> int:
-    """Of what the step says, without its mask. Stars are stored under it, so its value must never change."""
-    return xxhash.xxh3_64_intdigest(f"{row.messages[step.message].text}{step.action}{step.arguments}".encode()) >> 33
 
 
 def _entry(row: Row) -> RowEntry:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from webtraj.catalog.inputs import Attachment, Inputs, inputs_of
-from webtraj.records.calls import Call
+from webtraj.records.calls import Call, without_action
 from webtraj.records.meaning import Gesture, gesture_of, step_reply
 from webtraj.records.model import SWITCH, Row, Side, Step
 from webtraj.records.observations import Observation, observation_in_history, observations_of
@@ -124,8 +124,7 @@ def fields_of(arguments: dict[str, Any], points: list[Pair]) -> list[Field]:
 
 
 def _call_script(call: Call, gesture: Gesture, step: Step) -> CallScript:
-    shown = {name: value for name, value in call.arguments.items() if (name, value) != ("action", call.action)}
-    fields = fields_of(shown, gesture.written)
+    fields = fields_of(without_action(call.arguments, call.action), gesture.written)
     if gesture.note and step.image is None:  # otherwise the stage shows it
         fields.append(Field("note", [gesture.note], "plain"))
     return CallScript(**msgspec.structs.asdict(gesture), name=call.action, fields=fields)

@@ -6,7 +6,8 @@ from functools import lru_cache
 import msgspec
 import numpy as np
 
-from webtraj.catalog.tables import Catalog, Episode, open_catalog
+from webtraj.catalog.tables import Catalog, open_catalog
+from webtraj.records.keys import step_digests
 from webtraj.storage.database import Database, home_folder
 from webtraj.storage.source import Data
 
@@ -33,11 +34,10 @@ def star(data: Data, row: str, starred: bool = True) -> None:
 
 def set_star(catalog: Catalog, row: str, starred: bool) -> None:
     number = int(catalog.row_episodes[catalog.row_index(row)])
-    episode = catalog.episodes[number]
-    task = catalog.rows[episode.rows[0]].task_key
+    task = catalog.rows[catalog.episodes[number].rows[0]].task_key
     with stars_database().writing() as connection:
         if starred:
-            steps = msgspec.json.encode(_digests(catalog, episode)).decode()
+            steps = msgspec.json.encode(_digests(catalog, number)).decode()
             connection.execute("INSERT OR IGNORE INTO stars VALUES (?, ?)", (task, steps))
             return
         stars = connection.execute("SELECT task_key, steps FROM stars WHERE task_key = ?", (task,)).fetchall()
@@ -61,15 +61,15 @@ def _episodes_under(catalog: Catalog, it: _Star) -> list[int]:
     task, steps = it[0], Counter(msgspec.json.decode(it[1]))
     shares = {}
     for number in _episodes_by_task(catalog).get(task, ()):
-        own = Counter(_digests(catalog, catalog.episodes[number]))
+        own = Counter(_digests(catalog, number))
         shares[number] = 1 if own == steps else (own & steps).total() / max(own.total(), steps.total())
     best = max(shares.values(), default=0)
     return [number for number, share in shares.items() if share == best > 0.5]
 
 
-def _digests(catalog: Catalog, episode: Episode) -> list[int]:
-    digests, offsets = catalog.steps.digest, catalog.row_offsets
-    return [digest for row in episode.rows for digest in digests[offsets[row] : offsets[row + 1]].tolist()]
+def _digests(catalog: Catalog, episode: int) -> list[str]:
+    rows = (catalog.source.row(catalog.rows[at].id) for at in catalog.episodes[episode].rows)
+    return [digest for row in rows for digest in step_digests(row)]
 
 
 @lru_cache(maxsize=4)

@@ -43,7 +43,6 @@ class Steps(Struct):
     y: np.ndarray
     to_x: np.ndarray  # the last point, which is the first again unless the step drags
     to_y: np.ndarray
-    digest: np.ndarray
 
     def __len__(self) -> int:
         return len(self.row)
@@ -137,7 +136,7 @@ class Catalog:
         """The number of each episode's last action, or -1 if its last row has no steps."""
         last = np.array([episode.rows[-1] for episode in self.episodes], int)
         ends = self.row_offsets[last + 1]
-        return np.where(ends > self.row_offsets[last], np.append(-1, self.steps.action)[ends], -1)
+        return np.where(ends > self.row_offsets[last], np.concatenate([[-1], self.steps.action])[ends], -1)
 
     @cached_property
     def extra_keys(self) -> list[str]:

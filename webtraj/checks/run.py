@@ -18,7 +18,7 @@ from webtraj.checks.text import image_tag_findings, marker_findings, unread_find
 from webtraj.errors import DataError
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
 from webtraj.records.episodes import Link, join_rows, link_of
-from webtraj.records.model import Row, row_id
+from webtraj.records.model import Row, config_of, row_id, row_number
 from webtraj.storage.cache import cached, fingerprint
 from webtraj.storage.datafile import Chunk, DataFile
 from webtraj.storage.screenshots import is_data_uri
@@ -152,5 +152,4 @@ def _file_findings(source: Source) -> Iterator[Finding]:
 def _position(configs: dict[str, int], found: Finding) -> tuple[int, int, int]:
     if found.row is None:
         return -1, -1, -1
-    config, _, number = found.row.rpartition("/")
-    return configs[config], int(number), -1 if found.step is None else found.step
+    return configs[config_of(found.row)], row_number(found.row), -1 if found.step is None else found.step

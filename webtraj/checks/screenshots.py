@@ -10,7 +10,7 @@ from webtraj.checks.text import step_at
 from webtraj.errors import AmbiguousError, DataError, RemoteError
 from webtraj.images.decode import decode_image
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
-from webtraj.records.model import Row
+from webtraj.records.model import Row, config_of
 from webtraj.storage.imagefiles import END_BYTES, is_sound_png
 from webtraj.storage.screenshots import Scope, Screenshots, is_data_uri, screenshots_in
 from webtraj.storage.source import Source
@@ -42,7 +42,7 @@ def screenshot_findings(source: Source, uses: list[ImageUse]) -> Iterator[Findin
     for tars in (file.screenshots.tars for file in source.files):
         for tar in tars.all():  # before the workers start, so that they inherit the indexes
             tars.index(tar)
-    configs = groupby(uses, lambda use: use.row.rpartition("/")[0])
+    configs = groupby(uses, lambda use: config_of(use.row))
     jobs = [(source.file(config).scope, batch) for config, own in configs for batch in batch_by_size(own, _BATCH)]
     is_remote = any(file.screenshots.folder.is_remote for file in source.files)
     with progress_bar("Checking screenshots", len(jobs), "batch") as bar:

@@ -1,17 +1,12 @@
-"""What shaping and exporting ask about a screenshot, answered without reading all of it."""
+"""Refuses what is no whole image, which would otherwise fail in the middle of training."""
 
 from webtraj.images.decode import decode_image
 from webtraj.storage.imagefiles import is_sound_png
-from webtraj.storage.source import Source
+from webtraj.storage.screenshots import Screenshots
 
 
-def pixel_size(source: Source, reference: str) -> tuple[int, int]:
-    return source.screenshots.pixel_size(reference)
-
-
-def read_image(source: Source, reference: str) -> bytes:
-    """Refuses what is no whole image, which would otherwise fail in the middle of training."""
-    data = source.screenshots.read(reference)
+def read_image(screenshots: Screenshots, reference: str) -> bytes:
+    data = screenshots.read(reference)
     suffix_of(data, reference)
     return data
 

@@ -12,8 +12,8 @@ from webtraj.loading.shares import Shuffle
 from webtraj.loading.streams import RowStream, Stream
 from webtraj.loading.tarorder import DEFAULT_BUFFER_MB, TarStream
 from webtraj.storage.blobs.base import Token
-from webtraj.storage.exports import VALIDATION
 from webtraj.storage.source import Configs, Data, Folders, Source, open_source
+from webtraj.storage.splits import VALIDATION, held_out, is_held_out
 
 Order = Literal["rows", "shuffled", "tar"]
 Split: TypeAlias = str | NamedSplit | ReadInstruction
@@ -87,7 +87,7 @@ def load_dataset(
     Args:
         path: A folder of rows or recordings, one JSONL or JSON file, `owner/name` on the Hub, or a URL such as `s3://…`.
         name: A config, which is a file's name without its suffix, or several. By default, all of them.
-        split: "train", or a slice of it such as "train[:100]". One of our exports may have "validation" too.
+        split: "train", or a slice of it such as "train[:100]". "validation" for the configs whose names end so.
         coordinates: The scale of rows that do not show theirs: "1000", "fraction", "percent", "pixels" or "resized".
         allow_folders: Other folders in which screenshots may lie.
         streaming: Read rows as they are asked for, and build nothing first.
@@ -131,15 +131,16 @@ def load_dataset(
             raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
         return builder.as_dataset(split, in_memory=keep_in_memory)
 
-    held_out = [file.config for file in source.files if file.numbers and file.config.endswith(VALIDATION)]
-    if len(held_out) in (0, len(source.files)):
+    validation = held_out(source.configs)
+    if isinstance(split, str | NamedSplit) and str(split).startswith(VALIDATION):
+        held = list(filter(is_held_out, source.configs))
+        return load(source.only(held), str(split).replace(VALIDATION, "train") if held else split)
+    if not validation:
         return load(source, split)
-    trained = source.only([config for config in source.configs if config not in held_out])
-    if isinstance(split, str | NamedSplit) and str(split).startswith("validation"):
-        return load(source.only(held_out), str(split).replace("validation", "train"))
+    trained = source.only([config for config in source.configs if config not in validation])
     loaded = load(trained, split)
     if split is None:
-        loaded["validation"] = load(source.only(held_out), "train")
+        loaded[VALIDATION] = load(source.only(validation), "train")
     return loaded
 
 

@@ -15,6 +15,7 @@ from webtraj.storage.cells import SCHEME
 from webtraj.storage.discovery import ALL
 from webtraj.storage.snapshot import CARD_NAME, PARQUET_FOLDER, SIGNATURE, Guard, parquet_prefix, prepared_files
 from webtraj.storage.source import Configs, Data, Source, open_source
+from webtraj.storage.splits import VALIDATION, held_out, with_held_out
 
 
 def prepare(data: Data, config: Configs = None, *, out: str | os.PathLike[str] | None = None) -> Path:
@@ -38,10 +39,13 @@ def prepare(data: Data, config: Configs = None, *, out: str | os.PathLike[str] |
         raise DataError(f"{folder / CARD_NAME} was not written by webtraj, so it is left alone. Use --out FOLDER.")
     whole, in_place = source.whole(), folder == Path(source.root)
 
-    def guard(name: str, of: Source) -> str:
-        return Guard(
-            source.root, name, of.only(name).fingerprint, in_place, source.coordinates, source.allow_folders
-        ).pattern
+    def guard(name: str, of: Source) -> Guard:
+        return Guard(source.root, name, of.only(name).fingerprint, in_place, source.coordinates, source.allow_folders)
+
+    if not guard(source.configs[0], source).is_current():
+        raise DataError(
+            'Only a folder\'s own rows can be prepared. For a Dataset, use export with the format "parquet".'
+        )
 
     try:
         (folder / PARQUET_FOLDER).mkdir(parents=True, exist_ok=True)
@@ -49,9 +53,9 @@ def prepare(data: Data, config: Configs = None, *, out: str | os.PathLike[str] |
             written = _write_parquet(source, folder)
             earlier = prepared_files(folder) if in_place else {}
             files = {name: paths for name, paths in earlier.items() if name in whole.configs and SCHEME in paths[-1]}
-            files |= {name: [*paths, guard(name, source)] if paths else [] for name, paths in written.items()}
+            files |= {name: [*paths, guard(name, source).pattern] if paths else [] for name, paths in written.items()}
             # A file that is added later belongs in "all", unless some were left out on purpose.
-            _write_card(folder, files, [guard(ALL, whole)] if set(files) == set(whole.configs) else [])
+            _write_card(folder, files, [guard(ALL, whole).pattern] if set(files) == set(whole.configs) else [])
             _remove_others(folder, {path for paths in files.values() for path in paths})
     except OSError as error:
         raise DataError(f"Cannot write to {folder} ({error}). Use --out FOLDER to write elsewhere.") from None
@@ -78,11 +82,16 @@ def _write_card(folder: Path, files: dict[str, list[str]], guards_of_all: list[s
     files = {config: names for config, names in files.items() if names}
     if not files:
         raise DataError(f"{folder} has no rows to prepare. Download the files again.")
-    everything = [name for names in files.values() for name in names] + guards_of_all
-    configs = [
-        {"config_name": config, "default": config == ALL, "data_files": [{"split": "train", "path": names}]}
-        for config, names in {**files, ALL: everything}.items()
-    ]
+
+    def entry(name: str, configs: list[str], guards: list[str]) -> dict[str, object]:
+        validation = held_out(configs)
+        splits = {"train": [path for it in configs if it not in validation for path in files[it]] + guards}
+        splits |= {VALIDATION: [path for it in validation for path in files[it]]} if validation else {}
+        data_files = [{"split": split, "path": paths} for split, paths in splits.items()]
+        return {"config_name": name, "default": name == ALL, "data_files": data_files}
+
+    configs = [entry(name, with_held_out([name], list(files)), []) for name in files]
+    configs.append(entry(ALL, list(files), guards_of_all))
     with atomic_file(folder / CARD_NAME) as draft:
         # An empty dataset_info overrides any that the owner's README has.
         draft.write_text(SIGNATURE + yaml.safe_dump({"configs": configs, "dataset_info": []}), "utf-8")

@@ -11,7 +11,7 @@ from webtraj.limits import MAX_JSON_VALUES
 from webtraj.records.jsontext import json_or_text, to_json, whole_characters
 from webtraj.records.model import ANSWER
 
-CALL_OPENER = re.compile(r"<tool_call>\s*(?=\{)|<function=(?P<name>[^<>\s]+)>")
+CALL_OPENER = re.compile(r"<tool_call>\s*(?=[{\[])|<function=(?P<name>[^<>\s]+)>")
 _PARAMETER = re.compile(r"<parameter=([^<>\s]+)>\n?")
 _ALL_PURPOSE_TOOLS = ("computer", "computer_use", "mobile_use")
 _read_json_prefix = json.JSONDecoder().raw_decode
@@ -28,6 +28,11 @@ class Call(Struct, gc=False):
         if self.name in _ALL_PURPOSE_TOOLS and type(inner := self.arguments.get("action")) is str and inner:
             return inner
         return self.name
+
+
+def without_action(arguments: dict[str, Any], action: str | None) -> dict[str, Any]:
+    """Leaves out the argument that only names the action."""
+    return {name: value for name, value in arguments.items() if (name, value) != ("action", action)}
 
 
 class Reply(Struct, gc=False):
@@ -71,6 +76,12 @@ def call_of(value: Any) -> Call | None:
         return None
 
 
+def calls_of(value: Any) -> list[Call]:
+    """From one call or, as LLaMA-Factory writes them, a list. Empty unless all can be read."""
+    calls = [call_of(item) for item in (value if type(value) is list else [value])]
+    return list(filter(None, calls)) if all(calls) else []
+
+
 class _PlainCall(Struct, forbid_unknown_fields=True, gc=False):
     name: Annotated[str, Meta(min_length=1)]
     arguments: dict[str, Any]
@@ -96,24 +107,23 @@ def read_calls(text: str) -> list[Call]:
     position = 0
     while opener := CALL_OPENER.search(text, position):
         if opener["name"]:
-            call, position = _xml_call(opener["name"], text, opener.end())
+            value, position = _xml_call(opener["name"], text, opener.end())
         else:
-            call, position = _json_call(text, opener.end())
-        if call is None:
+            value, position = _json_call(text, opener.end())
+        if not (found := calls_of(value)):
             break
-        calls.append(call)
+        calls += found
     return calls
 
 
-def _json_call(text: str, start: int) -> tuple[Call | None, int]:
+def _json_call(text: str, start: int) -> tuple[Any, int]:
     try:
-        value, end = _read_json_prefix(text, start)
+        return _read_json_prefix(text, start)
     except (ValueError, RecursionError):
         return None, start
-    return call_of(value), end
 
 
-def _xml_call(name: str, text: str, start: int) -> tuple[Call | None, int]:
+def _xml_call(name: str, text: str, start: int) -> tuple[Any, int]:
     end = text.find("</function>", start)
     if end < 0:
         end = len(text)
@@ -123,4 +133,4 @@ def _xml_call(name: str, text: str, start: int) -> tuple[Call | None, int]:
         if start < 0:
             return None, end
         arguments[parameter[1]] = json_or_text(text[parameter.end() : start].removesuffix("\n"))
-    return call_of({"name": name, "arguments": arguments}), end
+    return {"name": name, "arguments": arguments}, end

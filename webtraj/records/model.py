@@ -66,3 +66,11 @@ class Row(Struct, gc=False):
 
 def row_id(config: str, number: int) -> str:
     return f"{config}/{number}"
+
+
+def config_of(row_id: str) -> str:
+    return row_id.rpartition("/")[0]
+
+
+def row_number(row_id: str) -> int:
+    return int(row_id.rpartition("/")[2])

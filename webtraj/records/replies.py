@@ -4,8 +4,9 @@ import re
 
 import msgspec
 
-from webtraj.records.calls import CALL_OPENER, Call, Reply, call_in, call_of, read_calls
+from webtraj.records.calls import CALL_OPENER, Call, Reply, call_in, call_of, calls_of, read_calls
 from webtraj.records.dialects import DIALECTS
+from webtraj.records.jsontext import json_or_text
 from webtraj.records.model import NO_KEYS, Message
 
 _ACTION_OPENER = re.compile(r"<tool_call>|<function=|<answer>")
@@ -22,8 +23,8 @@ def reply_of(message: Message) -> Reply:
     """Reads a step's message in any spelling: tags, a `tool_call` role, or OpenAI's separate fields."""
     text = message.text
     if message.role != "assistant" and message.role.lower() == "tool_call":
-        call = call_in(text)
-        return Reply("", [call] if call else read_calls(text))
+        reply = Reply("", bare) if (bare := calls_of(json_or_text(text))) else read_reply(text)
+        return Reply(reply.think, reply.calls)
     reply = read_reply(text)
     if message.extra == NO_KEYS:
         return reply

@@ -125,7 +125,8 @@ def _action_without_call(messages: list[Message], reply: Reply, tags_answers: bo
     if reply.answer is None or "<answer>" in own.text:
         return reply.action
     role = following.role.lower() if following is not own else None
-    if role == "tool_call" or (role == "assistant" and not reply.answer):
+    is_bare_call = role == "tool_call" or (role == "assistant" and not following.text and reply_of(following).calls)
+    if is_bare_call or (role == "assistant" and not reply.answer):
         return REASONING
     is_cut_off = not reply.answer and (tags_answers or "unsupported_parts" in own.extra)
     was_run = role in ("tool", "tool_response") or (role == "user" and following.text.startswith("<tool_response>"))

@@ -98,7 +98,7 @@ _COLUMNS = "kind, model, prompt, setup, key, step, answer"
 
 
 class Stored(Struct, frozen=True):
-    asker: RunKey
+    run: RunKey
     key: str  # the row's content key
     step: int
     answer: Answer
@@ -113,7 +113,7 @@ class AnswerStore:
     def add(self, entries: Iterable[Stored]) -> None:
         now = datetime.now(UTC).isoformat()
         values = [
-            (*msgspec.structs.astuple(it.asker), it.key, it.step, msgspec.json.encode(it.answer).decode(), now)
+            (*msgspec.structs.astuple(it.run), it.key, it.step, msgspec.json.encode(it.answer).decode(), now)
             for it in entries
         ]
         with self.database.writing() as connection:

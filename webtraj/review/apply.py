@@ -16,6 +16,7 @@ from webtraj.review.opinions import Corrections
 from webtraj.review.patching import with_losses, with_unknown_scale
 from webtraj.storage.atomic import atomic_folder
 from webtraj.storage.datafile import DataFile
+from webtraj.storage.exports import MANIFEST
 from webtraj.storage.source import Source
 from webtraj.terminal import printable
 
@@ -50,6 +51,11 @@ def write_corrected(source: Source, plan: Corrections, out: Path) -> None:
         (draft / CHANGES).parent.mkdir(exist_ok=True)
         (draft / CHANGES).write_bytes(msgspec.json.Encoder().encode_lines(plan.changes))
         (draft / DISPUTES).write_bytes(msgspec.json.Encoder().encode_lines(plan.disputes))
+    if source.folder.blob(MANIFEST):
+        logger.warning(
+            "webtraj: the copy has this export's rows and screenshots alone. "
+            "For a trainer, export again with --verdicts apply."
+        )
     if converted := [_name_of(file, source) for file in source.files if file.blob.root != source.root]:
         logger.warning(
             "webtraj: flags can be written only in plain rows, so what was compressed or recorded in another layout is "

@@ -106,11 +106,11 @@ def answers_on(row: Row, step: int, aliases: Aliases) -> list[Stored]:
     names = [(old, it.steps.index(step)) for old, it in aliases.items() if it.key == key and step in it.steps]
     found = [it for name in (*names, (key, step)) for it in AnswerStore().of_step(*name)]
     stored = sorted(found, key=lambda it: it.answer.fault is None)
-    return [_with_caveat(it, row) for it in {(it.asker.kind, it.asker.model): it for it in stored}.values()]
+    return [_with_caveat(it, row) for it in {(it.run.kind, it.run.model): it for it in stored}.values()]
 
 
 def _with_caveat(stored: Stored, row: Row) -> Stored:
-    if (said := stored.answer.judgement) and stored.asker.prompt == TASK_PROMPT != judge_prompt(row):
+    if (said := stored.answer.judgement) and stored.run.prompt == TASK_PROMPT != judge_prompt(row):
         reason = f"{said.reason} ({_OTHER_QUESTION}, so this answer is not used.)"
         return replace(stored, answer=Answer(replace(said, reason=reason)))
     return stored
@@ -125,7 +125,7 @@ def _table(catalog: Catalog, indexes: np.ndarray, where: Where) -> "pd.DataFrame
 def _answers(catalog: Catalog, kind: Kind, model: str) -> list[tuple[str, int, str, Answer]]:
     """Each one's row, index into the catalog's steps, and prompt, oldest first."""
     stored = [
-        (*present_key(catalog.aliases, it.key, it.step), it.asker.prompt, it.answer.without_text())
+        (*present_key(catalog.aliases, it.key, it.step), it.run.prompt, it.answer.without_text())
         for it in AnswerStore().of_model(kind, model)
     ]
     rows = rows_by_key(catalog, {key for key, *_ in stored})

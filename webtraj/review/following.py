@@ -3,36 +3,24 @@
 A verdict names its row by its content. When that has changed, the row's outline shows which steps have not.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-import msgspec
 from msgspec.structs import replace
 
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
 from webtraj.records.former_keys import Alias, Aliases, present_key
-from webtraj.records.keys import content_key, task_key_in
-from webtraj.records.model import Row
+from webtraj.records.keys import content_key, step_digests, task_key_in
+from webtraj.records.model import Row, config_of
 from webtraj.review.store import Outline, Verdict, VerdictStore
 
 _GONE = -1
 # Finding a key's rows means parsing them, and the viewer asks after every verdict.
 _known_rows: WeakKeyDictionary[Catalog, dict[str, list[str]]] = WeakKeyDictionary()
 _known_edits: WeakKeyDictionary[Catalog, dict[str, Alias | None]] = WeakKeyDictionary()
-
-
-def step_digests(row: Row) -> list[str]:
-    """Of each step's message, without its flag, and the screenshot that it acts on. Stored, so never change them."""
-    digests = []
-    for step in row.steps:
-        message, image = row.messages[step.message], None if step.image is None else row.images[step.image]
-        content = msgspec.json.encode([message.text, msgspec.json.decode(message.extra), image], order="sorted")
-        digests.append(hashlib.sha256(content).hexdigest()[:12])
-    return digests
 
 
 def outline_of(row: Row, folder: str) -> Outline:
@@ -96,7 +84,7 @@ def lost_verdicts(catalog: Catalog, log: list[Verdict]) -> list[Verdict]:
         verdict
         for verdict in unplaced
         if (verdict.key in given_here or task_key_in(verdict.key) in tasks)
-        and (source.is_whole or verdict.row.rpartition("/")[0] in source.configs)
+        and (source.is_whole or config_of(verdict.row) in source.configs)
     ]
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from webtraj.errors import DataError
+from webtraj.storage.exports import shards_in
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.source import Source
 from webtraj.terminal import printable
@@ -18,7 +19,7 @@ _NOT_PICTURES = (".json", ".jsonl", ".md", ".parquet", ".txt", ".yaml")
 
 def link_screenshots(source: Source, folder: Path) -> None:
     root = Path(source.root)
-    tars = [root / tar.name for tar in source.screenshots.tars.all()]
+    tars = [root / name for name in {it.name for it in (*source.screenshots.tars.all(), *shards_in(source.folder))}]
     for path in [*tars, *([root / "images"] if (root / "images").is_dir() else [])]:
         _link(path.resolve(), folder / path.relative_to(root))
     needed = list(source.allow_folders)
@@ -30,7 +31,7 @@ def link_screenshots(source: Source, folder: Path) -> None:
 
 
 def _link(original: Path, link: Path) -> None:
-    link.parent.mkdir(exist_ok=True)
+    link.parent.mkdir(parents=True, exist_ok=True)
     try:
         link.symlink_to(original, original.is_dir())
     except OSError:  # Windows lets few users make symbolic links

@@ -9,9 +9,8 @@ from msgspec import Struct
 from webtraj.catalog.tables import Catalog
 from webtraj.checks.evidence import sameness
 from webtraj.errors import DataError, RemoteError
-from webtraj.images.decode import decode_image, png_pixels
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
-from webtraj.records.model import Point, Row
+from webtraj.records.model import Point, Row, row_number
 from webtraj.records.observations import observations_of
 from webtraj.records.points import to_pixels
 from webtraj.storage.cache import cached, fingerprint, load
@@ -76,7 +75,7 @@ def _batches(catalog: Catalog) -> list[_Batch]:
     earlier = {second: first for first, second in later.items()}
 
     def number(index: int | None) -> int | None:
-        return None if index is None else catalog.source.locate(rows[index].id)[1]
+        return None if index is None else row_number(rows[index].id)
 
     batches, start = [], 0
     for file, scan in zip(catalog.source.files, catalog.scans.values(), strict=True):
@@ -124,6 +123,8 @@ def _measure_row(file: DataFile, earlier: Row | None, row: Row, later: Row | Non
 
 def _pixels(screenshots: Screenshots, reference: str) -> np.ndarray:
     """RGB or RGBA."""
+    from webtraj.images.decode import decode_image, png_pixels  # the viewer starts sooner without it
+
     data, name = screenshots.read(reference), reference[:200]
     pixels = png_pixels(open_image(data, name), data)
     return np.asarray(decode_image(data, name).convert("RGB")) if pixels is None else pixels

@@ -27,7 +27,7 @@ class Suspect(Struct, gc=False):
     row: str
     step: int
     loss: int  # its flag in the file
-    score: float  # from 0 to 1; on the O side, the share of like steps that have the other flag
+    score: float  # from 0 to 1; on the O side, the smoothed share of like steps that have the other flag
     reason: str
 
 
@@ -88,7 +88,7 @@ class Ranking:
         at, is_trained = self._indexes.searchsorted(index), bool(self._loss[index])
         alike, masked = self._rates.alike[at], self._rates.masked[at]
         own, other, count = ("trained", "masked", masked) if is_trained else ("masked", "trained", alike - masked)
-        rate = f"{count / alike:.0%} of {alike:,} such steps are {other}; this one is {own}."
+        rate = f"{count / alike:.0%} of such steps are {other} ({count:,} of {alike:,}); this one is {own}."
         return " ".join([rate, *_described(self._signals[index])])
 
     @property

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from webtraj.catalog.filters import Where, as_filter
 from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.errors import DataError
-from webtraj.images.sizes import pixel_size
 from webtraj.records.calls import Reply
 from webtraj.records.jsontext import to_json
 from webtraj.records.model import ANSWER, REASONING, SWITCH, Message, Row
 from webtraj.records.points import points_of, to_pixels
+from webtraj.records.prompts import tools_of
 from webtraj.records.replies import read_reply, reply_of
 from webtraj.review.answers import DEFAULT_RADIUS, Answer, Prediction
 from webtraj.served import CONCURRENCY, RETRIES, TIMEOUT_SECONDS
@@ -26,7 +26,7 @@ from webtraj.served.results import Run, RunReport, RunResult, StepId, percent, s
 from webtraj.served.running import Server, run_question
 from webtraj.storage.source import Configs, Data
 from webtraj.terminal import aligned, printable
-from webtraj.training.chat import Json, request_messages, tools_of
+from webtraj.training.chat import Json, request_messages
 from webtraj.training.gui4b_prompt import FilePath, Gui4bFiles, Gui4bRow, Gui4bSample, Size, read_gui4b_files
 
 _OWN_SETTINGS = {"temperature": 0, "max_tokens": 4096}
@@ -175,7 +175,7 @@ class OwnPolicy(Question):
         if not reply.calls and "<answer>" not in message.text and row.dialect in ("harness", "gui4b"):
             return None
         image = row.steps[step].image
-        size = None if image is None else pixel_size(self.catalog.source, row.images[image])
+        size = None if image is None else self.catalog.source.screenshots_of(row.id).pixel_size(row.images[image])
         return _compared(reply, row, step, [row.steps[step].action], size)
 
 
@@ -209,7 +209,7 @@ class Gui4bPolicy(Question):
         """Without the lead-in, which would give the action away."""
         image = row.steps[step].image
         assert image is not None
-        size = pixel_size(self.catalog.source, row.images[image])
+        size = self.catalog.source.screenshots_of(row.id).pixel_size(row.images[image])
         return self._converted(row.id).sample(step, self._files.system_prompt, size, lead_in=False), size
 
 

@@ -74,7 +74,7 @@ class Run(Struct):
         for target in self.targets:
             wanted.setdefault((target.run, target.key, target.step), []).append(target)
         for it in AnswerStore().of_model(self.question.kind, self.question.model):
-            for target in wanted.get((it.asker, *present_key(self.question.catalog.aliases, it.key, it.step)), ()):
+            for target in wanted.get((it.run, *present_key(self.question.catalog.aliases, it.key, it.step)), ()):
                 yield target, it.answer
 
     def answers(self) -> dict[Target, Answer]:

@@ -20,7 +20,7 @@ from webtraj.storage.atomic import atomic_file
 Value = TypeVar("Value")
 
 # Raise it when the parser or a cached structure changes, so that nothing older is read.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 _CHECKSUM_BYTES = 16
 
 

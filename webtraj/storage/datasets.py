@@ -32,21 +32,23 @@ def dataset_files(dataset: Any, original: Callable[[str, Row], Row]) -> list[Dat
     """
     if not hasattr(dataset, "cache_files") or isinstance(dataset, dict):
         raise DataError(
-            f"Expected a path, the result of webtraj.open or one Dataset, and got a {type(dataset).__name__}. "
+            f"Expected a path, the result of webtraj.open or one Dataset, not {type(dataset).__name__}. "
             'For a Dataset, call load_dataset with split="train" and without streaming.'
         )
     if dataset.format["type"] == "custom":
         raise DataError("This Dataset has a transform, which changes rows only as they are read. Use `map` instead.")
-    if not len(dataset) or "images" not in dataset.column_names:
-        raise DataError("This Dataset has no rows, or lacks the columns that load_dataset gives.")
+    if not len(dataset):
+        raise DataError("This Dataset has no rows. Loosen the filter that made it.")
+    if "images" not in dataset.column_names:
+        raise DataError('This Dataset has no column "images". Keep all of the columns that load_dataset gives.')
     table, label = dataset.with_format("arrow"), f"Dataset {dataset._fingerprint}"
     batches = table.select_columns("images").iter(_BATCH_ROWS)
     cells = (cell for batch in batches for images in batch["images"].to_pylist() for cell in images or ())
-    places = Counter(place[0] for cell in cells if (place := _place(cell)))
+    places = Counter(place[0] if (place := _place(cell)) else None for cell in cells)  # None for an embedded image
     copies = entry_path("images", label)
     copies.mkdir(parents=True, exist_ok=True)
-    scope = places.most_common(1)[0][0] if places else Scope(str(copies))
-    if URL.match(scope.root) and (len(places) > 1 or any(map(_is_embedded, table.iter(_BATCH_ROWS)))):
+    scope = next((place for place, _ in places.most_common() if place), Scope(str(copies)))
+    if URL.match(scope.root) and len(places) > 1:
         scope = Scope(str(copies))  # a remote folder's rows cannot name files on this machine
 
     def reference(cell: Cell) -> str:
@@ -63,7 +65,8 @@ def dataset_files(dataset: Any, original: Callable[[str, Row], Row]) -> list[Dat
             yield _with_edited_points(row, partial(original, scope.root))
 
     stamp = fingerprint(label, copies.stat().st_ino)
-    return files_of(label, Scope(scope.root, "", (*scope.allowed, str(copies.resolve()))), stamp, rows)
+    allowed = (*scope.allowed, str(copies.resolve())) if places.keys() - {scope} else scope.allowed
+    return files_of(label, Scope(scope.root, "", allowed), stamp, rows)
 
 
 def _place(cell: Cell) -> tuple[Scope, str] | None:
@@ -71,10 +74,6 @@ def _place(cell: Cell) -> tuple[Scope, str] | None:
         return None
     scope, reference = split_url(cell["path"] or "")
     return Scope(scope.root, "", scope.allowed), reference
-
-
-def _is_embedded(batch: Any) -> bool:
-    return any(not _place(cell) for images in batch["images"].to_pylist() for cell in images or ())
 
 
 def _with_edited_points(row: Row, original: Callable[[Row], Row]) -> Row:

@@ -16,11 +16,13 @@ from webtraj.storage.blobs.base import Blob, Folder
 from webtraj.storage.blobs.local import local_blob
 from webtraj.storage.cache import cached_file, fingerprint
 from webtraj.storage.datafile import DataFile, version_of
+from webtraj.storage.exports import MANIFEST, shards_in
 from webtraj.storage.layouts import KNOWN_LAYOUTS, TASK_FILES
 from webtraj.storage.layouts.base import Place
 from webtraj.storage.recordings import Candidate, Converted, convert_all
 from webtraj.storage.screenshots import Scope
 from webtraj.storage.sniffing import is_lines_name, is_packed_name, starts_like_rows, unpacked
+from webtraj.storage.splits import with_held_out
 from webtraj.storage.tars import TAR_NAME
 
 ALL = "all"
@@ -58,7 +60,9 @@ class Discovery:
 
     def find_named(self, configs: list[str]) -> bool:
         """Whether those are all plain files of rows. If so, no other file is asked for anything."""
-        named = [it.blob for it in _candidates(self._top) if _stem(it.blob.name) in configs]
+        blobs = [it.blob for it in _candidates(self._top)]
+        configs = with_held_out(configs, [_stem(blob.name) for blob in blobs])
+        named = [blob for blob in blobs if _stem(blob.name) in configs]
         if sorted(_stem(blob.name) for blob in named) != sorted(configs) or not all(map(starts_like_rows, named)):
             return False
         self.files = [self._file(blob) for blob in named]
@@ -77,7 +81,7 @@ class Discovery:
 
     def find_all(self) -> None:
         places = self._top
-        if "export.json" in places[1].files and any(map(ROWS_FILE.match, places[0].files)):
+        if MANIFEST in places[1].files and any(map(ROWS_FILE.match, places[0].files)):
             places = places[:1]
             self.skipped.append(Skipped("data/", "it is an export, which repeats other rows. Open it by its own path."))
         self._read_top("", list(_candidates(places)))
@@ -183,6 +187,10 @@ class Discovery:
         for file in self.files:
             if (first := firsts.setdefault(file.config, file)) is not file:
                 raise DataError(f'{first.label} and {file.label} would both be config "{file.config}". Rename one.')
+        if not self.files and shards_in(self.folder):
+            raise NotFoundError(
+                f"{self.folder.root} has an export's shards without its {MANIFEST}. Copy that there too."
+            )
         if not self.files:
             reasons = " ".join(map(str, sorted(self.skipped, key=lambda it: not it.may_be_data)[:3]))
             raise NotFoundError(

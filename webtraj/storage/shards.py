@@ -1,4 +1,7 @@
-"""A screenshot inside one shard of an export: `SHARD.tar#MEMBER`, or `SHARD.parquet#ROW_GROUP/INDEX`."""
+"""A screenshot inside one shard of an export: `SHARD.tar#MEMBER`, or `SHARD.parquet#ROW_GROUP/INDEX`.
+
+Another `#` and its name in the export's source may follow.
+"""
 
 import io
 import re
@@ -13,7 +16,9 @@ from webtraj.storage.tars import Location
 from webtraj.storage.tarwalk import walk_of
 
 INSIDE = "#"
-IN_SHARD = re.compile(r"(?P<shard>[^#]+\.(?:tar|parquet))#(?P<member>(?P<group>\d{1,9})/(?P<index>\d{1,9})|.+)")
+IN_SHARD = re.compile(
+    r"(?P<shard>[^#]+\.(?:tar|parquet))#(?P<member>(?P<group>\d{1,9})/(?P<index>\d{1,9})|[^#]+)(?:#[^#/]+)?"
+)
 
 
 class _Cell(Blob, frozen=True):

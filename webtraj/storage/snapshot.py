@@ -36,14 +36,16 @@ class Guard(msgspec.Struct):
     def from_pattern(cls, pattern: str) -> "Guard":
         return cls(**json.loads(unquote(pattern.removeprefix(SCHEME).removesuffix("/*"))))
 
-    def check(self, card_folder: str | None) -> None:
-        """Never raises FileNotFoundError, which `datasets` would take for a pattern without matches."""
+    def is_current(self) -> bool:
         try:
             source = open_source(self.root, self.config, coordinates=self.coordinates, allow_folders=self.allow_folders)
-            is_current = source.fingerprint == self.fingerprint
+            return source.only(self.config).fingerprint == self.fingerprint
         except NotFoundError:
-            is_current = False
-        if not is_current or (self.in_place and card_folder and not os.path.samefile(card_folder, self.root)):
+            return False
+
+    def check(self, card_folder: str | None) -> None:
+        """Never raises FileNotFoundError, which `datasets` would take for a pattern without matches."""
+        if not self.is_current() or (self.in_place and card_folder and not os.path.samefile(card_folder, self.root)):
             subject = "The dataset" if self.config == ALL else f'"{self.config}"'
             raise DataError(
                 f"{subject} has changed, moved or been copied since it was prepared from {self.root}. "

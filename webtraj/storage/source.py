@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Struct
 
 from webtraj.errors import DataError, NotFoundError
-from webtraj.records.model import Row, Scale
+from webtraj.records.model import Row, Scale, config_of
 from webtraj.records.points import scale_named
 from webtraj.storage.blobs import find_folder, folder_at
 from webtraj.storage.blobs.base import Folder, Token
@@ -21,6 +21,7 @@ from webtraj.storage.datasets import dataset_files
 from webtraj.storage.discovery import ALL, PUBLISHED, Discovery, Skipped
 from webtraj.storage.exports import export_files
 from webtraj.storage.screenshots import Scope, Screenshots, screenshots_in
+from webtraj.storage.splits import with_held_out
 from webtraj.storage.tars import Tars
 from webtraj.terminal import printable
 
@@ -73,8 +74,12 @@ class Source(Struct, frozen=True, dict=True, cache_hash=True):
 
     @property
     def screenshots(self) -> Screenshots:
-        """Of several configs together. A file's own know which tars are its own."""
+        """Of several configs together, for their tars and their fingerprint. Read a row's with `screenshots_of`."""
         return screenshots_in(self.files[0].scope if len(self.files) == 1 else Scope(self.root, "", self.allow_folders))
+
+    def screenshots_of(self, row_id: str) -> Screenshots:
+        """Two configs may give one name to different pictures."""
+        return self.file(config_of(row_id)).screenshots
 
     def file(self, config: str) -> DataFile:
         if file := self._by_config.get(config):
@@ -95,6 +100,10 @@ class Source(Struct, frozen=True, dict=True, cache_hash=True):
         return _open(self.folder, None, [], self.coordinates, self.allow_folders)
 
     def locate(self, row_id: str) -> tuple[DataFile, int]:
+        if not isinstance(row_id, str):
+            raise DataError(
+                f'Expected a row id, such as row["id"] or "{self.configs[0]}/0", not {type(row_id).__name__}.'
+            )
         config, _, number = row_id.rpartition("/")
         if not config or not number.isdecimal() or len(number) > 18:
             raise NotFoundError(f'"{row_id}" is not a row id. An id looks like {self.configs[0]}/0.')
@@ -163,7 +172,7 @@ def open_source(
     if isinstance(data, Source):
         if (scale or data.coordinates, allowed or data.allow_folders) != (data.coordinates, data.allow_folders):
             raise DataError("These data are open already. Give coordinates and allow_folders to webtraj.open instead.")
-        return data.only(config)
+        return data.only(with_held_out(_names(config), data.configs))
     source = _open(*find_folder(data, revision, token, refresh), _names(config), scale, allowed)
     _warn(source.root, source.skipped)
     return source
@@ -182,7 +191,8 @@ def _open(
     elif is_whole := not (configs and found.find_named(configs)):
         found.find_all()
     files = sorted(found.files, key=_published_first)
-    return Source(folder.root, tuple(files), tuple(found.skipped), is_whole).only(configs)
+    source = Source(folder.root, tuple(files), tuple(found.skipped), is_whole)
+    return source.only(with_held_out(configs, source.configs))
 
 
 def _names_screenshots_from_above(folder: Folder) -> bool:

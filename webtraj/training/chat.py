@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from webtraj.records.jsontext import json_or_text
 from webtraj.records.model import NO_KEYS, Message
 from webtraj.records.replies import reply_of
 
@@ -81,14 +80,6 @@ def joined(parts: list[dict[str, str]], image_tag: str = "") -> str:
 def with_reasoning(chat: Json, text: str) -> str:
     """For a trainer that would drop reasoning that is kept apart from the text."""
     return f"<think>\n{reasoning}\n</think>\n\n{text}" if (reasoning := chat.get("reasoning_content")) else text
-
-
-def tools_of(extra: str) -> list[Any] | None:
-    """The tools that a row lists beside its messages. The published rows have theirs in the system prompt."""
-    tools = _decoded(extra).get("tools")
-    if isinstance(tools, str):
-        tools = json_or_text(tools)
-    return tools if isinstance(tools, list) and tools else None
 
 
 def _decoded(text: str) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from webtraj.errors import DataError
 from webtraj.images.columns import columns_of, images_of, messages_of
 from webtraj.records.jsontext import to_json
-from webtraj.training.chat import tools_of
+from webtraj.records.prompts import tools_of
 from webtraj.training.processors import as_processor
 from webtraj.training.templates import ChatTemplate, Rendered
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from webtraj.images.sizes import pixel_size
+from webtraj.records.prompts import tools_of
 from webtraj.storage.cache import fingerprint
 from webtraj.storage.source import Source
-from webtraj.training.chat import tools_of
 from webtraj.training.processors import processor_errors
 from webtraj.training.samples import Sample
 from webtraj.training.templates import ChatTemplate
@@ -25,7 +24,7 @@ class TokenCounter:
         fast_tokenizer(self.template.tokenizer)  # loaded now, so that forked workers share it
         self._row = ""
         self._ids: dict[str, np.ndarray] = {}
-        self._size_of = lru_cache(4096)(lambda reference: pixel_size(source, reference))
+        self._size_of = lru_cache(4096)(lambda config, image: source.file(config).screenshots.pixel_size(image))
         self._image_tokens = lru_cache(None)(self._count_image)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -42,7 +41,7 @@ class TokenCounter:
         if sample.id != self._row:
             self._row, self._ids = sample.id, {}
         ids = self._tokenize(rendered.text)
-        images = [self._image_tokens(self._size_of(image)) for image in sample.images]
+        images = [self._image_tokens(self._size_of(sample.source, image)) for image in sample.images]
         by_step = [span.stop - span.start for span in self.template.trained_spans(rendered, ids)]
         return TokenCount(len(ids) + sum(it.total for it in images), sum(it.image for it in images), by_step)
 

@@ -14,10 +14,10 @@ from webtraj.loading.arrow import record_batch
 from webtraj.loading.features import image_cells, row_features
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
 from webtraj.records.jsontext import to_json
+from webtraj.records.prompts import tools_of
 from webtraj.storage.atomic import atomic_folder
 from webtraj.storage.cache import entry_path, locked
 from webtraj.storage.cells import Cell
-from webtraj.training.chat import tools_of
 from webtraj.training.plan import SamplePlan
 from webtraj.training.processors import has_vision
 from webtraj.training.sampler import SampleReader

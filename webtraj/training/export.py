@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from tqdm import tqdm
 
+from webtraj import __version__
 from webtraj.errors import DataError
 from webtraj.parallel import progress_bar
 from webtraj.storage.atomic import atomic_folder, require_new_folder
@@ -89,9 +89,7 @@ def export(
     size = sum(item.size for items in splits.values() for item in items)
     fingerprints = {"fingerprint": source.fingerprint, "screenshots_fingerprint": source.screenshots.fingerprint}
     described = {"name": source.name, "configs": source.configs, **fingerprints}
-    manifest = ExportManifest(
-        format.lower(), version("webtraj"), described, _options(plan, processor), size, plan.report
-    )
+    manifest = ExportManifest(format.lower(), __version__, described, _options(plan, processor), size, plan.report)
     announce(manifest)
     if dry_run:
         return manifest

@@ -7,9 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from webtraj.errors import DataError
+from webtraj.records.model import config_of
 from webtraj.seeded import number_of, seeded_order
 from webtraj.training.samples import Cut
-from webtraj.training.selection import SelectedRow, config_of
+from webtraj.training.selection import SelectedRow
 from webtraj.training.shape import Shape
 
 MAX_REPEATS = 1000
@@ -62,7 +63,9 @@ def _switch_copies(cuts: list[Cut], selected: Mapping[str, SelectedRow], shape: 
     # A switch in the middle of a row was refused, and is not worth more weight.
     ending = {cut.row: cut for cut in cuts if selected[cut.row].final_switch in cut.trained}
     if not ending:
-        raise DataError("No chosen row trains a switch, so --switch-share cannot be met. Include the hybrid config.")
+        raise DataError(
+            "No sample trains a switch, so --switch-share cannot be met. Include more of the hybrid config."
+        )
     copies = _copies(dict.fromkeys(ending, 1), missing, "switch", shape.seed)
     alone = [replace(cut, trained=cut.trained[-1:], step_tokens=cut.step_tokens[-1:]) for cut in ending.values()]
     return [cut for epoch in range(max(copies.values())) for cut in alone if epoch < copies[cut.row]]

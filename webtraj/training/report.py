@@ -6,11 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec import Struct
 
+from webtraj.records.model import config_of
 from webtraj.terminal import aligned, printable
 from webtraj.training.mixing import count_trained
 from webtraj.training.sampler import RowCuts
 from webtraj.training.samples import Cut
-from webtraj.training.selection import NOT_CHOSEN, ExcludedTask, SelectedRow, Selection, Split, config_of
+from webtraj.training.selection import NOT_CHOSEN, ExcludedTask, SelectedRow, Selection, Split
 from webtraj.training.verdicts import VerdictReport
 
 _PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}

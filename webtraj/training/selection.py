@@ -13,9 +13,9 @@ from webtraj.catalog.tables import Catalog
 from webtraj.catalog.tasks import duplicate_episodes, matching_tasks
 from webtraj.errors import DataError, NotFoundError
 from webtraj.records.dialects import CHAT
-from webtraj.records.model import SWITCH
-from webtraj.storage.exports import VALIDATION
+from webtraj.records.model import SWITCH, config_of
 from webtraj.storage.source import Source
+from webtraj.storage.splits import held_out
 from webtraj.training.shape import Shape
 
 Split = Literal["train", "validation"]
@@ -58,10 +58,6 @@ class Selection(Struct):
     partial_episodes: int  # of which only some rows are chosen
 
 
-def config_of(row_id: str) -> str:
-    return row_id.rpartition("/")[0]
-
-
 def split_of(task_key: str, shape: Shape) -> Split:
     """Never change this hash: a model trained on one release's split may be validated on a later release's."""
     digest = hashlib.sha256(ascii(("split", shape.seed, task_key)).encode()).digest()
@@ -81,12 +77,13 @@ def select_rows(catalog: Catalog, shape: Shape, whole: Source) -> Selection:
         reasons |= dict.fromkeys(duplicate_episodes(catalog, teaching), DUPLICATE)
 
     is_switch = np.array([action == SWITCH for action in catalog.actions], bool)[steps.action]
-    held_out = {file.config for file in catalog.source.files if file.numbers and file.config.endswith(VALIDATION)}
+    if (validation := held_out(catalog.source.configs)) and shape.validation:
+        raise DataError(f"This data has a validation split already ({', '.join(validation)}). Leave out --validation.")
     rows = []
     for entry, start, episode, chosen in zip(catalog.rows, catalog.row_offsets, episodes, is_chosen, strict=False):
         own, reason = slice(start, start + entry.num_steps), reasons.get(episode) if chosen else NOT_CHOSEN
         numbers = [] if reason else np.flatnonzero(trained[own]).tolist()
-        split = "validation" if config_of(entry.id) in held_out else split_of(entry.task_key, shape)
+        split = "validation" if config_of(entry.id) in validation else split_of(entry.task_key, shape)
         rows.append(SelectedRow(entry, reason, split, numbers, np.flatnonzero(is_switch[own]).tolist()))
     partial = set(episodes[is_chosen].tolist()).intersection(episodes[~is_chosen].tolist()) - reasons.keys()
     matches = [ExcludedTask(it.id, it.task, it.question, it.similarity) for it in excluded]

@@ -67,6 +67,9 @@ class Shape(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "where", as_filter(self.where))
+        for name in ("keep", "drop"):  # which may be a column of a table
+            if (ids := getattr(self, name)) is not None and not isinstance(ids, str):
+                force_setattr(self, name, tuple(ids))
         tasks = [Path(self.exclude_tasks)] if isinstance(self.exclude_tasks, str | os.PathLike) else self.exclude_tasks
         force_setattr(self, "exclude_tasks", tuple(Path(it) if _is_file(it) else it for it in tasks))
         shares = list((self.mix or {}).values())
@@ -99,7 +102,7 @@ class Shape(Struct, frozen=True, kw_only=True):
         listed: Any = self.exclude_tasks
         names = [Path(item).name for item in listed if not isinstance(item, str)]
         names += [f"{len(listed) - len(names):,} questions"] if len(names) < len(listed) else []
-        return asdict(self) | {"exclude_tasks": names, "drop": list(self.drop)}
+        return asdict(self) | {"exclude_tasks": names}
 
 
 def _is_file(item: str | os.PathLike[str]) -> bool:

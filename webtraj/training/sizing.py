@@ -11,12 +11,12 @@ from msgspec import Struct
 from webtraj.catalog.scan import RowEntry
 from webtraj.errors import DataError
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
+from webtraj.records.model import config_of
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.training.formats.base import Format, SizedCut
 from webtraj.training.plan import SamplePlan
 from webtraj.training.sampler import SampleReader
 from webtraj.training.samples import Cut
-from webtraj.training.selection import config_of
 
 _BATCH_READS = 1000  # steps to parse
 

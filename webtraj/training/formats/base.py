@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from webtraj.errors import DataError
 from webtraj.parallel import default_workers, parallel_map
+from webtraj.records.keys import own_name
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.training.gui4b_prompt import FilePath
 from webtraj.training.plan import SamplePlan
@@ -79,10 +80,14 @@ class Batch(Struct):
     def size(self) -> int:
         return sum(map(size_of, self.items))
 
+    def expect_images(self) -> None:
+        for item in self.items:
+            self.reader.source.screenshots_of(item.cut.row).expect(item.images)
+
 
 def image_name(reference: str) -> str | None:
     """What an export that embeds a screenshot records as its name. Verdicts find their rows by these too."""
-    return None if is_data_uri(reference) else reference
+    return None if is_data_uri(reference) else own_name(reference)
 
 
 def hashed_name(reference: str) -> str:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from webtraj.catalog.scan import RowEntry
 from webtraj.errors import DataError
-from webtraj.images.sizes import pixel_size
 from webtraj.records.jsontext import to_json
 from webtraj.records.model import NO_KEYS, Message, Part, Row, Step
 from webtraj.storage.source import Source
@@ -64,7 +63,8 @@ class Gui4bSampler(Sampler, frozen=True, kw_only=True):
         """The prompt and its reply as a row. Of its steps, only the message indexes are filled in."""
         row, image = converted.row, converted.row.steps[step].image
         assert image is not None
-        sample = converted.sample(step, self.files.system_prompt, pixel_size(source, row.images[image]))
+        size = source.screenshots_of(row.id).pixel_size(row.images[image])
+        sample = converted.sample(step, self.files.system_prompt, size)
         messages = [*sample.prompt, Message("assistant", [Part("text", sample.reply)])]
         replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
         steps = [Step(index, None, NO_KEYS, 1, False, 0 if index == replies[-1] else None, []) for index in replies]

@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.errors import DataError
-from webtraj.images.sizes import read_image
+from webtraj.images.whole import read_image
 from webtraj.parallel import batch_by_size
 from webtraj.records.jsontext import from_json, to_json
-from webtraj.records.model import Row
+from webtraj.records.keys import own_name
+from webtraj.records.model import Row, config_of
 from webtraj.records.rows import STATED, parse_row, stated_keys
 from webtraj.records.writing import record_of
 from webtraj.review.patching import with_losses
@@ -22,6 +23,7 @@ from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.shards import IN_SHARD
 from webtraj.storage.source import Source
+from webtraj.storage.splits import VALIDATION, held_out_name
 from webtraj.storage.tarheaders import BLOCK, member_name, padded
 from webtraj.training.card import write_card
 from webtraj.training.formats.base import (
@@ -37,7 +39,6 @@ from webtraj.training.formats.base import (
 from webtraj.training.plan import SamplePlan
 from webtraj.training.sampler import Sampler
 from webtraj.training.samples import Cut, sample_of
-from webtraj.training.selection import config_of
 
 _RANGE_BYTES = 64 << 20
 _SHORT_NAME = 100  # bytes, below which a tar header is one block
@@ -48,7 +49,7 @@ _LAYOUT = """| File | Content |
 | `CONFIG.jsonl` | One row on each line, spelled as in the source |
 | `CONFIG_images.tar` | The screenshots that those rows name |
 | `CONFIG_sources.txt` | For each line, the id of its row in the source |
-| `validation/` | The same files for the held-out tasks, if there are any |"""
+| `CONFIG-validation*` | The same files for the held-out tasks, if there are any |"""
 
 
 class Jsonl(Format):
@@ -60,22 +61,22 @@ class Jsonl(Format):
     def write(self, plan: SamplePlan, splits: dict[str, list[SizedCut]], folder: Path, progress: Progress) -> None:
         catalog = open_catalog(plan.reader.source)
         ranges: list[_TarRange] = []
-        groups: dict[tuple[Path, str], list[SizedCut]] = defaultdict(list)
+        groups: dict[tuple[str, str], list[SizedCut]] = defaultdict(list)
         for split, items in splits.items():
-            (place := folder if split == "train" else folder / split).mkdir(exist_ok=True)
             for item in items:
-                groups[place, config_of(item.cut.row)].append(item)
-        for (place, config), items in groups.items():
+                config = config_of(item.cut.row)
+                groups[config, held_out_name(config) if split == VALIDATION else config].append(item)
+        for (config, stem), items in groups.items():
             if re.search(r"[/\\\0]|^\.|^$", config):  # which only a table's `source` column can bring about
                 raise DataError(f"The config {config!r} cannot be a file's name. Give its rows another `source`.")
             source, cuts = catalog.source.only(config), [item.cut for item in items]
             sizes = {image: size for item in items for image, size in item.images.items() if not is_data_uri(image)}
-            renamed = {image: hashed_name(image) for image in sizes if _is_place(image)}
-            (place / f"{config}_sources.txt").write_bytes("".join(f"{cut.row}\n" for cut in cuts).encode())
-            with (place / f"{config}.jsonl").open("wb") as file:
+            renamed = {image: name for image in sizes if (name := _portable_name(image)) != image}
+            (folder / f"{stem}_sources.txt").write_bytes("".join(f"{cut.row}\n" for cut in cuts).encode())
+            with (folder / f"{stem}.jsonl").open("wb") as file:
                 for line in _lines(catalog, source.file(config), cuts, renamed):
                     progress(file.write(line) + file.write(b"\n"))
-            ranges += _tar_ranges(source, place / f"{config}_images.tar", sizes, renamed) if sizes else []
+            ranges += _tar_ranges(source, folder / f"{stem}_images.tar", sizes, renamed) if sizes else []
         write_batches(_TarRange.write, ranges, progress)
         write_card(folder, plan, _LAYOUT)
 
@@ -83,7 +84,7 @@ class Jsonl(Format):
 class _TarRange(Struct):
     """Members whose place in the tar is known ahead, so that several processes can write it."""
 
-    source: Source
+    source: Source  # of one config
     path: Path
     start: int
     members: list[tuple[str, str, int]]  # each one's name, the row's reference to it, and its size
@@ -97,7 +98,7 @@ class _TarRange(Struct):
         with self.path.open("r+b") as file:
             file.seek(self.start)
             for name, image, size in self.members:
-                if len(data := read_image(self.source, image)) != size:
+                if len(data := read_image(self.source.screenshots, image)) != size:
                     raise DataError(f"{image} changed while it was in use. Export again.")
                 file.writelines(tar_member(name, data))
 
@@ -115,9 +116,10 @@ def _tar_ranges(source: Source, path: Path, sizes: dict[str, int], renamed: dict
         file.write(TAR_END)
 
 
-def _is_place(reference: str) -> bool:
-    """Such a name means nothing in another folder: a path that leads outside, or a place in an export's shard."""
-    return bool(_OUTSIDE.match(member_name(reference)) or IN_SHARD.fullmatch(reference))
+def _portable_name(reference: str) -> str:
+    """A path that leads outside, or a place in an export's shard, means nothing in another folder."""
+    name = own_name(reference)
+    return hashed_name(name) if _OUTSIDE.match(member_name(name)) or IN_SHARD.fullmatch(name) else name
 
 
 def _lines(catalog: Catalog, file: DataFile, cuts: list[Cut], renamed: dict[str, str]) -> Iterator[bytes]:

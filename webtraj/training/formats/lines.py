@@ -2,13 +2,21 @@
 
 import re
 from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from webtraj.images.sizes import read_image
+from webtraj.images.whole import read_image
 from webtraj.parallel import batch_by_size
+from webtraj.records.keys import own_name
+from webtraj.records.model import config_of
+from webtraj.storage.screenshots import is_data_uri
+from webtraj.storage.source import Source
 from webtraj.storage.tarheaders import member_name
 from webtraj.training.formats.base import Batch, Format, Progress, SizedCut, hashed_name, size_of, write_batches
 from webtraj.training.plan import SamplePlan
@@ -25,29 +33,51 @@ class LinesFormat(Format):
         """One line. `images` are the paths of the sample's screenshots in the export."""
 
     def image_scope(self, split: str, cut: Cut) -> object:
-        return "export"
+        return config_of(cut.row)
 
     def write(self, plan: SamplePlan, splits: dict[str, list[SizedCut]], folder: Path, progress: Progress) -> None:
+        write = partial(self._write, _clashing_names(plan.reader.source, chain.from_iterable(splits.values())))
         for split, items in splits.items():
             groups = batch_by_size(_images_first(items), _BATCH_BYTES, size_of)
             with (folder / f"{split}.jsonl").open("wb") as file:
-                write_batches(self._write, [Batch(plan.reader, it, folder) for it in groups], progress, file.write)
+                write_batches(write, [Batch(plan.reader, it, folder) for it in groups], progress, file.write)
 
-    def _write(self, batch: Batch) -> bytes:
+    def _write(self, clashing: set[str], batch: Batch) -> bytes:
         """Writes the batch's images, and returns its lines."""
-        paths = {image: batch.path / _image_path(image) for item in batch.items for image in item.images}
-        for parent in {path.parent for path in paths.values()}:
+
+        def path_of(row: str, reference: str) -> str:
+            """The row's own name for it where that is safe on every system."""
+            if (name := _name(reference)) in clashing:
+                return hashed_name(f"{config_of(row)}/{name}")
+            return name if _PORTABLE.fullmatch(name) else hashed_name(name)
+
+        rows = [(item.cut.row, image) for item in batch.items for image in item.images]
+        paths = [batch.path / path_of(*it) for it in rows]
+        for parent in {path.parent for path in paths}:
             parent.mkdir(parents=True, exist_ok=True)
-        batch.reader.source.screenshots.expect(paths)
-        for image, path in paths.items():
-            path.write_bytes(read_image(batch.reader.source, image))
+        batch.expect_images()
+        for path, (row, image) in zip(paths, rows, strict=True):
+            path.write_bytes(read_image(batch.reader.source.screenshots_of(row), image))
         samples = batch.reader.samples(batch.cuts)
-        return msgspec.json.Encoder().encode_lines(self.record(it, list(map(_image_path, it.images))) for it in samples)
+        records = (self.record(it, [path_of(it.id, image) for image in it.images]) for it in samples)
+        return msgspec.json.Encoder().encode_lines(records)
 
 
-def _image_path(reference: str) -> str:
-    """The row's own name for it where that is safe on every system."""
-    return name if _PORTABLE.fullmatch(name := member_name(reference)) else hashed_name(reference)
+def _name(reference: str) -> str:
+    return reference if is_data_uri(reference) else member_name(own_name(reference))
+
+
+def _clashing_names(source: Source, items: Iterable[SizedCut]) -> set[str]:
+    """Those that stand for one picture in one config, and for another in the next."""
+    users: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for item in items:
+        for image in item.images:
+            users[_name(image)][config_of(item.cut.row)] = image
+    return {
+        name
+        for name, images in users.items()
+        if len(images) > 1 and len({source.file(config).screenshots.read(it) for config, it in images.items()}) > 1
+    }
 
 
 def _images_first(items: list[SizedCut]) -> list[SizedCut]:

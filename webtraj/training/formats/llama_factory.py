@@ -14,9 +14,10 @@ from webtraj.limits import MAX_IMAGE_PIXELS
 from webtraj.records.jsontext import to_json
 from webtraj.records.messages import IMAGE_TAG
 from webtraj.records.model import Message, Row
+from webtraj.records.prompts import tools_of
 from webtraj.records.rows import stated_keys
 from webtraj.storage.source import Source
-from webtraj.training.chat import SpecialTokenEscaper, chat_message, joined, tools_of, with_reasoning
+from webtraj.training.chat import SpecialTokenEscaper, chat_message, joined, with_reasoning
 from webtraj.training.formats.base import Progress, SizedCut
 from webtraj.training.formats.lines import LinesFormat
 from webtraj.training.plan import SamplePlan

@@ -6,8 +6,9 @@ from typing import Any
 
 from webtraj.records.messages import IMAGE_TAG, weight_of
 from webtraj.records.model import Message
+from webtraj.records.prompts import tools_of
 from webtraj.records.rows import stated_keys
-from webtraj.training.chat import SpecialTokenEscaper, chat_message, joined, tools_of, with_reasoning
+from webtraj.training.chat import SpecialTokenEscaper, chat_message, joined, with_reasoning
 from webtraj.training.formats.lines import LinesFormat
 from webtraj.training.samples import Sample
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from webtraj.errors import DataError
-from webtraj.images.sizes import read_image
+from webtraj.images.whole import read_image
 from webtraj.limits import MAX_PARQUET_ROW_BYTES
 from webtraj.parallel import batch_by_size
+from webtraj.records.model import config_of
 from webtraj.storage.cells import Cell
 from webtraj.storage.discovery import ALL
 from webtraj.training.card import COLUMNS, write_card
@@ -27,7 +28,6 @@ from webtraj.training.formats.base import (
 )
 from webtraj.training.plan import SamplePlan
 from webtraj.training.sampler import Sampler
-from webtraj.training.selection import config_of
 
 _ROW_GROUP_BYTES = 4 << 20
 
@@ -85,7 +85,7 @@ def _config_names(configs: list[str]) -> dict[str, str]:
 
 def _write_shard(batch: Batch) -> None:
     source = batch.reader.source
-    source.screenshots.expect(image for item in batch.items for image in item.images)
+    batch.expect_images()
     with (
         pa.OSFile(str(batch.path), "wb") as file,
         pyarrow.parquet.ParquetWriter(
@@ -100,7 +100,10 @@ def _write_shard(batch: Batch) -> None:
         for group in batch_by_size(batch.items, _ROW_GROUP_BYTES, size_of):
             samples = list(batch.reader.samples([item.cut for item in group]))
             cells = [
-                [Cell(bytes=read_image(source, image), path=image_name(image)) for image in sample.images]
+                [
+                    Cell(bytes=read_image(source.screenshots_of(sample.id), it), path=image_name(it))
+                    for it in sample.images
+                ]
                 for sample in samples
             ]
             writer.write_batch(sample_batch(samples, cells))

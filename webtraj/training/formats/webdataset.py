@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
-from webtraj.images.sizes import suffix_of
+from webtraj.images.whole import suffix_of
 from webtraj.parallel import batch_by_size
 from webtraj.training.card import COLUMNS, write_card
 from webtraj.training.formats.base import (
@@ -44,13 +44,12 @@ class WebDataset(Format):
 
 
 def _write_shard(batch: Batch) -> None:
-    screenshots = batch.reader.source.screenshots
-    screenshots.expect(image for item in batch.items for image in item.images)
+    batch.expect_images()
     with batch.path.open("wb") as file:
         for number, sample in enumerate(batch.reader.samples(batch.cuts), batch.first):
             fields = []
             for index, image in enumerate(sample.images):
-                data = screenshots.read(image)
+                data = batch.reader.source.screenshots_of(sample.id).read(image)
                 fields.append(f"{index}.{suffix_of(data, image)}")
                 file.writelines(tar_member(f"{number:08}.{fields[-1]}", data))
             names = {"images": fields, "image_names": list(map(image_name, sample.images))}
