@@ -48,6 +48,12 @@ def test_a_literal_image_tag(check):
     assert check(row, tagged) == [("literal_image_tag", 0, 1)]
 
 
+def test_a_literal_image_tag_that_the_json_escapes(tmp_path):
+    line = json.dumps(search_row(answer("Use <image>."))).replace("<", r"\u003c")
+    (tmp_path / "rows.jsonl").write_text(line)
+    assert [found.check for found in run_checks(tmp_path)] == ["literal_image_tag"]
+
+
 def test_duplicates_whatever_their_flags(check):
     rows = [operation_row(CLICK, answer(text)) for text in ("A", "B")]
     assert check(*rows, operation_row(CLICK | {"loss": 0}, answer("A"), note=1)) == [("duplicate_row", 2, None)]

@@ -25,7 +25,13 @@ class PromptUse(Struct, array_like=True, gc=False):
 
 
 def undated_prompt(row: Row) -> str:
-    return _DATE_LINE.sub("", system_prompt(row) or "", count=1)
+    prompt = system_prompt(row) or ""
+    return prompt[: date.start()] + prompt[date.end() :] if (date := _date_line(prompt)) else prompt
+
+
+def _date_line(prompt: str) -> re.Match[str] | None:
+    start = prompt.find("Today is:")  # many times as fast as the pattern, which has no fixed start
+    return None if start < 0 else _DATE_LINE.search(prompt, max(start - 2, 0))
 
 
 def prompt_findings(source: Source, uses: Iterable[PromptUse]) -> Iterator[Finding]:
@@ -47,7 +53,7 @@ def _difference(row: Row, expected: str) -> str:
     start = next(differing, min(len(prompt), len(expected)))
     found, wanted = (as_json(text[start : start + _EXCERPT]) for text in (prompt, expected))
     line = prompt.count("\n", 0, start) + 1
-    if (date := _DATE_LINE.search(system_prompt(row) or "")) and date.start() <= start:
+    if (date := _date_line(system_prompt(row) or "")) and date.start() <= start:
         line += date[0].count("\n")
     return f"line {line} has {found} in place of {wanted}"
 

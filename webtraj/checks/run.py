@@ -105,21 +105,21 @@ def _check_rows(source: Source, advance: Callable[[int], object], read: ReadChun
 
 def check_chunk(chunk: Chunk) -> ChunkFindings:
     result, summaries = RowFindings(), []
-    for span, _, row in chunk.parsed():
+    for span, line, row in chunk.parsed():
         if isinstance(row, DataError):
             result.findings.append(finding("broken_line", row_id(chunk.file.config, span.number), None, str(row)))
         else:
-            summaries.append(_check_row(chunk.file, row, result))
+            summaries.append(_check_row(chunk.file, line, row, result))
     return result, summaries
 
 
-def _check_row(file: DataFile, row: Row, result: RowFindings) -> _RowSummary:
+def _check_row(file: DataFile, line: bytes, row: Row, result: RowFindings) -> _RowSummary:
     requests, images = requests_of(row), image_uses(row)
     result.findings += mask_findings(row, requests)
     result.findings += call_findings(row, file.screenshots)
     result.findings += marker_findings(row)
     result.findings += unread_findings(row)
-    result.findings += image_tag_findings(row)
+    result.findings += image_tag_findings(row, line)
     result.findings += check_images((file.scope, [use for use in images if is_data_uri(use.reference)]))
     result.images += [use for use in images if not is_data_uri(use.reference)]
     prompt = None

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
+import stringzilla
+
 from webtraj.checks.findings import Finding, finding, quoted
 from webtraj.records.messages import IMAGE_TAG
 from webtraj.records.model import Row
@@ -18,6 +20,7 @@ _MARKER = re.compile(
     r"|准星|十字准线|红色(?:标记|十字|圆圈|圆点)"
 )
 _MARKER_HINTS = ("mark", "hair", "red c", "red d", "red r", "准", "红色")  # far quicker to look for than the pattern
+_IMAGE_TAG_SIGNS = (IMAGE_TAG.encode(), rb"\u003", rb"\u006")  # as it is, or with a character escaped
 _CONTEXT = 40
 
 
@@ -37,8 +40,10 @@ def marker_findings(row: Row) -> Iterator[Finding]:
             yield finding("mentions_marker", row.id, number, sentence)
 
 
-def image_tag_findings(row: Row) -> Iterator[Finding]:
-    """Tags that stand for a listed image are no longer text by now."""
+def image_tag_findings(row: Row, line: bytes) -> Iterator[Finding]:
+    """Tags that stand for a listed image are no longer text by now. The line is far quicker to search than the text."""
+    if not any(stringzilla.contains(line, sign) for sign in _IMAGE_TAG_SIGNS):
+        return
     for index, message in enumerate(row.messages):
         for part in message.content:
             if part.text and IMAGE_TAG in part.text:

@@ -4,6 +4,7 @@ That release knew fewer spellings, so it read some rows differently. This is its
 """
 
 import re
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from webtraj.records.keys import content_key, key_of, task_key
 from webtraj.records.messages import IMAGE_TAG, STEP_ROLES, step_places
 from webtraj.records.model import NO_KEYS, Row
 
+_PLAIN_MESSAGES = {(role, NO_KEYS) for role in ("user", "assistant", "system")}
 _LISTS_IMAGES = re.compile(rb'"images?"')
 
 
@@ -33,7 +35,7 @@ def present_key(aliases: Aliases, key: str, step: int) -> tuple[str, int]:
 
 def aliases_of(line: bytes, row: Row) -> Aliases:
     """Empty if the row has kept its key and its numbers, or if that release could not read it."""
-    is_published = all(it.extra == NO_KEYS and it.role in ("user", "assistant", "system") for it in row.messages)
+    is_published = set(map(attrgetter("role", "extra"), row.messages)) <= _PLAIN_MESSAGES
     if is_published and row.dialect == "harness" and not (row.images and _LISTS_IMAGES.search(line)):
         return {}
     try:

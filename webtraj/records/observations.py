@@ -8,7 +8,9 @@ from webtraj.records.dialects.harness import SIDE_HEADING
 from webtraj.records.messages import opening_message
 from webtraj.records.model import Row
 
-_HISTORY_MARK = re.compile(r"\n\[step (?P<entry>\d{1,9})\b[^\]\n]{0,40}\]|screenshot after earlier step (\d{1,9}):")
+# Two patterns, since one with a fixed start is found many times as fast.
+_ENTRY = re.compile(r"\n\[step (\d{1,9})\b[^\]\n]{0,40}\]")
+_SCREENSHOT = re.compile(r"screenshot after earlier step (\d{1,9}):")
 
 
 class Observation(Struct, gc=False):
@@ -50,17 +52,19 @@ def observation_in_history(row: Row) -> Observation:
         return found
     text = row.messages[index].text
     end = text.rfind(SIDE_HEADING) % (len(text) + 1)
-    marks = list(_HISTORY_MARK.finditer(text, 0, end))
-    own = [at for at, mark in enumerate(marks) if int(mark["entry"] or mark[2]) == row.first_step]
-    if not own:
+    entries, screenshots = (
+        [mark.end() for mark in pattern.finditer(text, 0, end) if int(mark[1]) == row.first_step]
+        for pattern in (_ENTRY, _SCREENSHOT)
+    )
+    if not entries and not screenshots:
         return found
-    if entries := [marks[at] for at in own if marks[at]["entry"]]:
-        _, tag, response = text[entries[-1].end() : end].partition("<tool_response>")
+    if entries:
+        _, tag, response = text[entries[-1] : end].partition("<tool_response>")
         found.text = response.rpartition("</tool_response>")[0].strip() if tag else ""
     position, image = 0, sum(earlier.num_images for earlier in row.messages[:index])
     for part in row.messages[index].content:
         position += len(part.text or "")
-        if part.type == "image" and found.image is None and marks[own[-1]].end() <= position <= end:
+        if part.type == "image" and found.image is None and max(entries + screenshots) <= position <= end:
             found.image = image
         image += part.type == "image"
     return found
