@@ -143,9 +143,10 @@ def peak_memory(process: psutil.Process) -> Iterator[Callable[[], float]]:
     done, samples = threading.Event(), [0]
 
     def sample() -> None:
-        while not done.wait(0.1):
-            with suppress(psutil.Error, OSError):
+        while not done.is_set():
+            with suppress(psutil.Error):
                 samples.append(sum(map(_own_bytes, [process, *process.children(recursive=True)])))
+            done.wait(0.1)
 
     thread = threading.Thread(target=sample)
     thread.start()
@@ -160,8 +161,10 @@ def _own_bytes(process: psutil.Process) -> int:
     """Linux can count the pages that forked processes share once between them. Elsewhere this is too high."""
     if sys.platform != "linux":
         return process.memory_info().rss
-    found = re.search(r"Pss_Anon:\s+(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text())
-    return int(found[1]) * 1024 if found else 0
+    with suppress(OSError):  # it has just ended
+        if found := re.search(r"Pss_Anon:\s+(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text()):
+            return int(found[1]) * 1024
+    return 0
 
 
 def _time(prepare: Callable[..., Callable[[], object]], arguments: tuple[Any, ...]) -> float:

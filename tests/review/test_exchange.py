@@ -35,6 +35,16 @@ def test_plain_lines_import_once_and_the_last_one_stands(catalog, tmp_path):
     assert [opinion.should_train for opinion in people_opinions(catalog)] == [False]
 
 
+def test_lines_as_a_table_writes_them(catalog, tmp_path, caplog):
+    lines = [
+        {"Row": "search/0", "Step": 0.0, "Reviewer": "a", "should_train": 0.0, "Final": True, "note": None},
+        LINE | {"step": 1, "should_train": None, "final": None, "notes": "why"},
+    ]
+    import_verdicts(catalog.source, write_jsonl(tmp_path / "v.jsonl", lines))
+    assert [(it.step, it.should_train, it.final) for it in VerdictStore().log()] == [(0, False, True), (1, None, False)]
+    assert 'not stored: "notes" (line 2)' in caplog.text
+
+
 def test_plain_lines_enter_estimates_only_when_vouched_for(catalog, tmp_path):
     path = write_jsonl(tmp_path / "v.jsonl", [LINE])
     import_verdicts(catalog.source, path)
@@ -52,6 +62,7 @@ def test_plain_lines_enter_estimates_only_when_vouched_for(catalog, tmp_path):
         *(json.dumps(LINE | {"step": step}) for step in (-1, 9999, 1.5, 10**30)),
         json.dumps(LINE | {"should_train": "maybe"}),
         json.dumps(LINE | {"reviewer": " "}),
+        json.dumps(LINE | {"Step": 1}),
         json.dumps(LINE | {"key": "of-another-dataset"}),
         json.dumps(LINE | {"note": "\ud800"}),
         '{"row": "search/0", "step": 0, "reviewer": "a"}',

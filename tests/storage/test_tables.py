@@ -9,11 +9,10 @@ from PIL import Image
 import webtraj
 from tests.support import rows as make
 from webtraj import DataError, Shape, load_dataset
-from webtraj.records.jsontext import to_json
 from webtraj.records.keys import content_key, step_digests
 from webtraj.records.meaning import step_reply
 from webtraj.records.rows import parse_row
-from webtraj.records.writing import record_of
+from webtraj.records.writing import line_of
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +30,8 @@ def first_click(rows):
 
 def test_writing_a_row_undoes_parsing_it(dataset):
     for row in all_rows(dataset.folder):
-        assert parse_row(to_json(record_of(row)).encode(), row.source, int(row.id.rpartition("/")[2])) == row
-        assert "webtraj" not in record_of(row)
+        assert parse_row(line_of(row), row.source, int(row.id.rpartition("/")[2])) == row
+        assert "webtraj" not in json.loads(line_of(row))
 
 
 def test_a_dataset_keeps_its_ids_order_and_screenshots(dataset, rows):

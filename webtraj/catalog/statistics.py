@@ -98,7 +98,7 @@ def _totals_line(name: str, configs: list[Statistics]) -> list[str]:
         *(f"{total(count):,}" for count in ("rows", "episodes", "steps")),
         *(f"{total(count):,} ({total(count) / max(total('steps'), 1):.1%})" for count in ("masked", "switch_steps")),
         *(f"{total(count):,}" for count in ("image_refs", "images")),
-        f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB",
+        f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB",
     ]
 
 

@@ -8,23 +8,22 @@ import msgspec
 
 from webtraj.errors import DataError
 from webtraj.records.dialects.base import Json
-from webtraj.records.jsontext import to_json
 from webtraj.records.model import Message, Part, Point, Row, Step
 from webtraj.records.rows import STATED, parse_row, stated_keys
 
 _COORDINATES = ("from_x", "from_y", "x", "y", "to_x", "to_y", "x2", "y2")  # in the order of a step's points
 
 
-def record_of(row: Row) -> Json:
+def line_of(row: Row) -> bytes:
     """It states its dialect, scale and first step only where the parser would not find them."""
     images = iter(row.images)
     record = {"messages": [_message(message, images) for message in row.messages], **msgspec.json.decode(row.extra)}
     if next(images, None) is not None:
         raise DataError("it has more images than its messages have image parts")
-    read = parse_row(to_json(record).encode(), row.source, 0)
-    if (read.dialect, read.coordinates, read.first_step) != (row.dialect, row.coordinates, row.first_step):
-        record[STATED] = stated_keys(row)[STATED] | {"first_step": row.first_step}
-    return record
+    read = parse_row(line := msgspec.json.encode(record), row.source, 0)
+    if (read.dialect, read.coordinates, read.first_step) == (row.dialect, row.coordinates, row.first_step):
+        return line
+    return msgspec.json.encode(record | {STATED: stated_keys(row)[STATED] | {"first_step": row.first_step}})
 
 
 def with_points(message: Message, points: list[Point]) -> Message:

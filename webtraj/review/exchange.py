@@ -1,6 +1,7 @@
 """Verdicts as JSON lines, for passing between people and machines."""
 
 import hashlib
+import logging
 import secrets
 from collections import Counter
 from datetime import UTC, datetime
@@ -24,6 +25,9 @@ from webtraj.storage.atomic import atomic_file
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.source import Configs, Data
 from webtraj.storage.spans import is_lines, read_lines
+from webtraj.terminal import printable
+
+logger = logging.getLogger("webtraj")
 
 
 class Imported(Struct):
@@ -56,10 +60,6 @@ class _Line(Struct):
     queue: str | None = None
     lost: bool = False
     outline: str | None = None
-
-
-# Not strict, so that 1 and 0 serve as they do for `loss`.
-_decode = msgspec.json.Decoder(_Line, strict=False).decode
 
 
 def export_verdicts(data: Data, path: str | PathLike[str] | None = None, config: Configs = None) -> list[Exported]:
@@ -163,17 +163,36 @@ def _overruled(plain: list[Verdict], log: list[Verdict]) -> list[Verdict]:
 
 def _read(path: Path) -> list[tuple[int, _Line]]:
     """With their line numbers, from JSON lines or one JSON array."""
-    lines = []
+    lines, unknown = [], dict[str, int]()
     with path.open("rb") as file:  # once for JSON lines, which may come through a pipe
         for span, text in (
             read_lines(file, None) if is_lines(head := file.peek()) or not head.strip() else DataFile.at(path).scan()
         ):
             try:
-                lines.append((span.line, _decode(text)))
+                values = _tidied(msgspec.json.decode(text, type=dict[str, Any]))
+                # Not strict, so that 1 and 0 serve as they do for `loss`.
+                lines.append((span.line, msgspec.convert(values, _Line, strict=False)))
             except (ValueError, RecursionError) as error:
                 example = '{"row": "search/0", "step": 3, "reviewer": "me", "should_train": false}'
                 raise _line_error(path, span.line, f"{error}. Each line is UTF-8 JSON like {example}.") from None
+            for key in values.keys() - _Line.__struct_fields__:
+                unknown.setdefault(key, span.line)
+    if unknown:
+        keys = ", ".join(f'"{key[:40]}" (line {line})' for key, line in sorted(unknown.items())[:10])
+        logger.warning(printable(f'webtraj: {path} has keys that are not stored: {keys}. A remark goes under "note".'))
     return lines
+
+
+def _tidied(values: dict[str, Any]) -> dict[str, Any]:
+    """A table has a header in any letter case, null in its empty cells, and floats in a column with gaps."""
+    tidied = {key.strip().lower(): value for key, value in values.items()}
+    if len(tidied) < len(values):
+        raise ValueError("Two keys differ only in letter case")
+    return {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in tidied.items()
+        if value is not None or key == "should_train"
+    }
 
 
 def _mark_as_drawn(line: _Line, catalog: Catalog, subset: Filter, index: int) -> None:

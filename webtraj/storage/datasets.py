@@ -9,11 +9,11 @@ from typing import Any
 import xxhash
 
 from webtraj.errors import DataError
-from webtraj.records.jsontext import from_json, to_json
+from webtraj.records.jsontext import from_json
 from webtraj.records.model import Point, Row
 from webtraj.records.points import points_of
 from webtraj.records.rows import parse_row
-from webtraj.records.writing import record_of, with_points
+from webtraj.records.writing import line_of, with_points
 from webtraj.storage.atomic import atomic_file
 from webtraj.storage.blobs import URL
 from webtraj.storage.cache import entry_path, fingerprint
@@ -95,4 +95,4 @@ def _with_edited_points(row: Row, original: Callable[[Row], Row]) -> Row:
 
 
 def _written(row: Row) -> list[list[Point]]:
-    return [step.points for step in parse_row(to_json(record_of(row)).encode(), row.source, 0).steps]
+    return [step.points for step in parse_row(line_of(row), row.source, 0).steps]

@@ -15,9 +15,8 @@ import msgspec
 from webtraj.errors import DataError
 from webtraj.parallel import progress_bar
 from webtraj.records.dialects.base import Json
-from webtraj.records.jsontext import to_json
 from webtraj.records.model import Row
-from webtraj.records.writing import record_of, require_same_flags
+from webtraj.records.writing import line_of, require_same_flags
 from webtraj.storage.blobs.local import local_blob
 from webtraj.storage.cache import cache_folder, cached_file, existing_file, load, store
 from webtraj.storage.datafile import DataFile
@@ -69,7 +68,7 @@ def _write(label: str, stamp: str, rows: Iterable[Row]) -> tuple[dict[str, list[
             if row.source not in drafts:
                 drafts[row.source] = stack.enter_context(Path(folder, str(len(drafts))).open("wb"))
             try:
-                drafts[row.source].write(to_json(record_of(row)).encode() + b"\n")
+                drafts[row.source].writelines([line_of(row), b"\n"])
             except DataError as error:
                 raise DataError(f"Row {row.id} of {label}: {error}.") from None
             ids[row.source].append(row.id.rpartition("/")[2])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.errors import DataError
@@ -17,7 +18,7 @@ from webtraj.records.jsontext import from_json, to_json
 from webtraj.records.keys import own_name
 from webtraj.records.model import Row, config_of
 from webtraj.records.rows import STATED, parse_row, stated_keys
-from webtraj.records.writing import record_of
+from webtraj.records.writing import line_of
 from webtraj.review.patching import with_losses
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import is_data_uri
@@ -127,7 +128,8 @@ def _lines(catalog: Catalog, file: DataFile, cuts: list[Cut], renamed: dict[str,
     spans = (file.span(catalog.source.locate(cut.row)[1]) for cut in cuts)
     for cut, (span, original) in zip(cuts, file.lines(spans), strict=True):
         if not cut.has_whole_start or cut.stop is not None:
-            yield to_json(_with_names(record_of(sample_of(file.parse(span, original), cut)), renamed)).encode()
+            sample = sample_of(file.parse(span, original), cut)
+            yield line_of(replace(sample, images=[renamed.get(image, image) for image in sample.images]))
             continue
         line = _LINE_BREAK.sub(b" ", original) if b"\n" in original else original  # from an indented JSON array
         entry, trained = catalog.rows[index := catalog.row_index(cut.row)], set(cut.trained)
