@@ -6,6 +6,7 @@ It runs in a trainer's environment, on one core, and compares CPU time, that of 
 import argparse
 import json
 import os
+import resource
 import tarfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -24,9 +25,9 @@ from benchmarks.measure import HEADER, Result, Run, in_turns, scratch
 from tests.support.processors import TEMPLATE
 from tests.support.synthetic import NAME, build_dataset, published_size
 from tests.trainers.models import qwen_vocabulary, write_small_qwen
+from webtraj.demo import DEMO_FOLDER
 from webtraj.training.counting import TokenCounter
 
-DEMO = Path(webtraj.__file__).parent / "demo/demo-data"
 SEARCH_ROWS, SCREENSHOTS = 12, 120  # for each timing
 
 
@@ -95,7 +96,7 @@ def ms_swift(data: Path, pages: Path, folder: Path) -> Iterator[Result]:
 
 
 def _turns(rows: Any, config: str) -> Iterator[list[int]]:
-    """Other rows for each turn, as both tokenizers remember the words that they have seen."""
+    """Other rows of `search` for each turn, as both tokenizers remember the words that they have seen."""
     numbers = cycle(range(min(len(rows), 8 * SEARCH_ROWS)))
     count = SEARCH_ROWS if config == "search" else -(-SCREENSHOTS // len(rows[0]["images"]))
     while True:
@@ -106,11 +107,15 @@ def _each_turn(work: Callable[[Any], object], arguments: list[Any]) -> Callable[
     remaining = iter(arguments)
 
     def run() -> Run:
-        start = sum(os.times()[:4])
+        start = _cpu_seconds()
         work(next(remaining))
-        return Run(sum(os.times()[:4]) - start)
+        return Run(_cpu_seconds() - start)
 
     return run
+
+
+def _cpu_seconds() -> float:
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def _load(loader: Callable[..., Any], numbers: list[int]) -> None:
@@ -129,7 +134,9 @@ def _stock_batch(processor: Any, extracted: Path, rows: list[Any]) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="for `search`; synthetic data when left out")
-    parser.add_argument("--pages", type=Path, default=DEMO, help="for `operation`, with a browser's own screenshots")
+    parser.add_argument(
+        "--pages", type=Path, default=DEMO_FOLDER, help="for `operation`, with a browser's own screenshots"
+    )
     options = parser.parse_args()
     torch.set_num_threads(1)
     os.environ["TOKENIZERS_PARALLELISM"] = "false"

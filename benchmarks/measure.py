@@ -86,6 +86,13 @@ def has_room(size: float, work: str) -> bool:
     return fits
 
 
+def evict(path: Path) -> None:
+    """Drops a file from the page cache. Linux only."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def in_new_process(prepare: Callable[..., Callable[[], object]], *arguments: Any) -> Run:
     """Calls `prepare(*arguments)` in a new process with empty caches, and times the function that it returns.
 

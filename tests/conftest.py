@@ -50,6 +50,21 @@ def own_dataset(tmp_path):
     return build_dataset(tmp_path / NAME)
 
 
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """No verdicts, stars or answers are stored yet."""
+    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def gui4b(tmp_path):
+    """The options that choose GUI_4B's format."""
+    (tmp_path / "prompt.md").write_text("Be careful.")
+    (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "click"}}]')
+    return {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Runs the real command, and insists on its exit code."""

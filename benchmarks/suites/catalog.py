@@ -56,7 +56,7 @@ def _our_counts(data: Path) -> Callable[[], object]:
 
 
 def _plain_counts(data: Path) -> Callable[[], object]:
-    paths = [Path(file.download().label) for file in open_source(data).files]
+    paths = [file.blob.download() for file in open_source(data).files]
     return lambda: [_count_file(path) for path in paths]
 
 
@@ -139,5 +139,5 @@ def _check(data: Path) -> Callable[[], object]:
 
 
 def _grep(catalog: Catalog, text: str) -> Run:
-    command = ["grep", "-ciF", "--", text, *(Path(file.download().label) for file in catalog.source.files)]
+    command = ["grep", "-ciF", "--", text, *(file.blob.download() for file in catalog.source.files)]
     return timed(lambda: subprocess.run(command, capture_output=True, check=False))

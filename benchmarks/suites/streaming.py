@@ -12,9 +12,9 @@ import datasets
 import webdataset
 from PIL import Image
 
-from benchmarks.measure import Result, Run, in_new_process, in_turns
+from benchmarks.measure import Result, Run, evict, in_new_process, in_turns
 from hf_loader import load_dataset
-from webtraj import demo
+from webtraj.demo import DEMO_FOLDER
 from webtraj.images.decode import decode_image
 from webtraj.storage.cells import read_bytes
 
@@ -68,17 +68,14 @@ def webdataset_bytes(data: Path | str) -> Callable[[], object]:
 
 
 def from_disk(contestant: Callable[[Path], Callable[[], object]], data: Path) -> Callable[[], object]:
-    """Drops the tar from the page cache."""
     work = contestant(data)
-    with (data / "operation_images.tar").open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    evict(data / "operation_images.tar")
     return work
 
 
 def decoding(decode: Callable[[bytes], object], data: Path) -> Callable[[], object]:
     """The demo's screenshots are Chromium's. Synthetic ones are mostly noise, which decodes unlike a page."""
-    with tarfile.open(Path(demo.__file__).with_name("demo-data") / "operation_images.tar") as tar:
+    with tarfile.open(DEMO_FOLDER / "operation_images.tar") as tar:
         files = [file.read() for member in tar if (file := tar.extractfile(member))]
     decode(files[0])
     return lambda: sum(bool(decode(file)) for file in files * DECODE_ROUNDS)

@@ -5,11 +5,7 @@ import pytest
 import webtraj
 from tests.support.rows import answer, call, search_row, write_jsonl
 
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def run(*queries, loss=1, task="Find the price."):

@@ -103,4 +103,5 @@ def test_a_query_is_compared_with_few_of_the_earlier_ones(monkeypatch):
     monkeypatch.setattr(repeats, "jaccard", lambda *pair: compared.append(pair) or 0)
     for number in range(3000):
         history.add(Request("rows/0", number, 1, "search", [f"the best a{number % 60} near b{number // 60}"]))
-    assert len(compared) < 3000
+    history.add(Request("rows/0", 3000, 1, "search", ["the best a1 near"]))
+    assert 0 < len(compared) < 3000

@@ -47,7 +47,8 @@ def test_no_modules_import_each_other_in_a_circle():
     for path in PACKAGE.rglob("*.py"):
         name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
         nodes = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ImportFrom)]
-        graph[name] = {node.module for node in nodes} - {name}
+        named = {f"{node.module}.{alias.name}" for node in nodes for alias in node.names}  # which may be modules
+        graph[name] = ({node.module for node in nodes} | named) - {name}
     assert "webtraj.storage.datafile" in graph["webtraj.storage.source"]
     graphlib.TopologicalSorter(graph).prepare()
 

@@ -11,10 +11,10 @@ from webtraj.review.report import build_report
 
 @pytest.fixture
 def disputed(catalog):
-    """Ann finds the first 5 of 40 flags wrong, and Bob none."""
+    """Reviewer A finds the first 5 of 40 flags wrong, and Reviewer B none."""
     turns = iter(range(40))
-    verdicts = review_sample(catalog, 40, lambda flag: flag != (next(turns) < 5), reviewer="Ann")
-    review_sample(catalog, 40, bool, reviewer="Bob")
+    verdicts = review_sample(catalog, 40, lambda flag: flag != (next(turns) < 5), reviewer="Reviewer A")
+    review_sample(catalog, 40, bool, reviewer="Reviewer B")
     return verdicts[:5]
 
 
@@ -29,21 +29,26 @@ def state(catalog):
 def test_a_changed_verdict_counts_and_agreement_stays(catalog, disputed):
     assert state(catalog) == (0, 5, 0, 5)
     for it in disputed:
-        give(catalog, it.row, it.step, it.should_train, "BOB", in_replay=True)
+        give(catalog, it.row, it.step, it.should_train, "reviewer b", in_replay=True)
     assert state(catalog) == (5, 0, 5, 0)
     assert build_report(catalog).verdicts.not_blind == 5
 
 
 def test_anyone_settles_a_step_and_may_change_or_reopen_it(catalog, disputed, tmp_path):
     def say(should_train, **more):
-        line = {"row": disputed[0].row, "step": disputed[0].step, "reviewer": "Cy", "should_train": should_train}
+        line = {
+            "row": disputed[0].row,
+            "step": disputed[0].step,
+            "reviewer": "Reviewer C",
+            "should_train": should_train,
+        }
         webtraj.import_verdicts(catalog.source, write_jsonl(tmp_path / "v.jsonl", [line | more]))
         return state(catalog)
 
     wrong = disputed[0].should_train
     assert say(wrong, final=True) == (1, 4, 1, 4)
-    assert [it.reason for it in webtraj.find_corrections(catalog.source).changes] == ["final verdict of Cy"]
-    assert say(not wrong, final=True, reviewer="Ann") == (0, 4, 0, 4)
+    assert [it.reason for it in webtraj.find_corrections(catalog.source).changes] == ["final verdict of Reviewer C"]
+    assert say(not wrong, final=True, reviewer="Reviewer A") == (0, 4, 0, 4)
     assert say(wrong, final=True) == (1, 4, 1, 4)
     assert say(not wrong) == (0, 4, 0, 4)
     assert say(wrong, final=True) == (1, 4, 1, 4)
@@ -73,7 +78,7 @@ def test_they_are_listed_with_verdicts_and_notes(catalog, cli):
 
 
 def test_letter_case_makes_no_second_reviewer(catalog):
-    give(catalog, "search/0", 0, True, "Ann Lee")
-    give(catalog, "search/0", 0, False, "ann  LEE")
+    give(catalog, "search/0", 0, True, "Reviewer A")
+    give(catalog, "search/0", 0, False, "reviewer  a")
     assert [opinion.should_train for opinion in people_opinions(catalog)] == [False]
     assert build_report(catalog).agreement == []

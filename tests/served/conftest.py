@@ -5,10 +5,9 @@ from webtraj.catalog.tables import open_catalog
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "home"))
+def home(home, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    return tmp_path / "home"
+    return home
 
 
 @pytest.fixture
@@ -19,14 +18,6 @@ def data(tmp_path):
     names = [f"images/a/{number}.png" for number in range(4)]
     write_tar(tmp_path / "data/images.tar", {name: png(name, (1000, 500)) for name in names})
     return tmp_path / "data"
-
-
-@pytest.fixture
-def gui4b(tmp_path):
-    """The options that choose GUI_4B's format."""
-    (tmp_path / "prompt.md").write_text("Be careful.")
-    (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "click"}}]')
-    return {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
 
 
 @pytest.fixture

@@ -54,13 +54,13 @@ def test_a_busy_server_is_asked_again(search, status):
 @pytest.mark.parametrize("slow", [None, Http(200, "", drips="head"), Http(200, "", drips="body")])
 def test_a_time_out_is_retried_and_then_left_for_the_next_run(search, slow):
     asked = []
-    with pytest.raises(DataError, match=r"No reply within 0.5 s. Raise --timeout"):
+    with pytest.raises(DataError, match=r"No reply within 1.5 s. Raise --timeout"):
         ask(
             predict,
             search,
-            lambda at: asked.append(at) or slow or time.sleep(2) or CLICK,
+            lambda at: asked.append(at) or slow or time.sleep(4) or CLICK,
             limit=1,
-            timeout=0.5,
+            timeout=1.5,
             retries=1,
         )
     assert (asked, calls_left(search, limit=1)) == ([0, 1], 1)

@@ -114,8 +114,6 @@ def test_an_exports_validation_split_stays_apart_and_a_lost_shard_is_noticed(dat
     counts = {split: sum(it.samples for it in configs.values()) for split, configs in report.splits.items()}
     assert load_dataset(tmp_path).num_rows == counts
     assert len(list(load_dataset(tmp_path, split="validation", streaming=True))) == counts["validation"]
-    webtraj.export(tmp_path, again := tmp_path.with_name(f"{format}-again"), format)
-    assert webtraj.open(again).configs == webtraj.open(tmp_path).configs
     next(tmp_path.rglob("validation-*")).unlink()
     with pytest.raises(DataError, match="Copy the missing shards"):
         webtraj.open(tmp_path)

@@ -43,7 +43,7 @@ def test_without_a_processor_the_counts_are_missing(dataset):
         plan_samples(dataset.folder, max_pixels=100_000)
 
 
-def test_a_mix_by_trained_tokens(tmp_path, processor):
+def test_a_mix_by_trained_tokens(tmp_path, processor, qwen, cli):
     for config, length in {"short": 10, "long": 500}.items():
         rows = [make.search_row(make.answer("x" * length), task=f"Task {number}") for number in range(100)]
         make.write_jsonl(tmp_path / f"{config}.jsonl", rows)
@@ -51,6 +51,9 @@ def test_a_mix_by_trained_tokens(tmp_path, processor):
     plan = plan_samples(tmp_path, shape=Shape(mix={"short": 0.25}, mix_by="tokens"), processor=processor)
     shares = {config: counts.budget.trained / before for config, counts in plan.report.splits["train"].items()}
     assert shares == pytest.approx({"short": 0.25, "long": 0.75}, abs=0.01)
+    options = ["--processor", qwen, "--chat-template", "keep-reasoning", "--mix", "short=0.25", "--mix-by", "tokens"]
+    printed = cli("export", tmp_path, tmp_path / "out", "--format", "jsonl", "--dry-run", *options).stdout
+    assert str(plan.report) in printed
 
 
 def test_show_needs_no_processor(tmp_path, cli):

@@ -20,9 +20,7 @@ TASKS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def no_verdicts(tmp_path, monkeypatch):
-    monkeypatch.setenv("WEBTRAJ_HOME", str(tmp_path / "home"))
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.fixture

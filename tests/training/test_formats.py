@@ -120,11 +120,8 @@ def parse_as_the_model_card_says(text):
     return name, dict(re.findall(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", body, re.S))
 
 
-def test_gui4b_trains_each_step_that_has_an_equivalent(dataset, tmp_path):
-    (tmp_path / "prompt.md").write_text("You operate a browser.")
-    (tmp_path / "tools.json").write_text('[{"name": "click"}]')
-    files = {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
-    report = export(dataset.folder, tmp_path / "out", "gui4b", **files).report
+def test_gui4b_trains_each_step_that_has_an_equivalent(dataset, tmp_path, gui4b):
+    report = export(dataset.folder, tmp_path / "out", "gui4b", **gui4b).report
     truth = {(step.row, step.step): step for step in dataset.steps if step.loss}
     records = read_jsonl(tmp_path / "out/train.jsonl")
     for record, row in zip(records, load_dataset(tmp_path / "out", split="train"), strict=True):
@@ -132,7 +129,7 @@ def test_gui4b_trains_each_step_that_has_an_equivalent(dataset, tmp_path):
         name, arguments = parse_as_the_model_card_says(messages[-1]["content"])
         assert name == {"answer": "finished"}.get(step.action, step.action)
         assert [int(arguments[key]) for key in ("x", "y", "x2", "y2") if key in arguments] == sum(step.points, [])  # noqa: RUF017
-        assert (messages[0]["content"], record["tools"]) == ("You operate a browser.", [{"name": "click"}])
+        assert (messages[0]["content"], record["tools"]) == ("Be careful.", json.loads(gui4b["tools"].read_text()))
         assert {message["role"] for message in messages[3::2]} <= {"tool"}
         assert [each["loss"] for each in row["steps"]] == [0] * (row["num_steps"] - 1) + [1]
         assert row["steps"][-1]["points"] == step.points
@@ -194,14 +191,11 @@ def test_ms_swift_gets_weights_and_we_get_the_dialect_back(tmp_path):
     assert open_source(tmp_path / "out").row("train/0").steps[0].points == [[500, 250]]
 
 
-def test_gui4b_trains_no_point_on_another_scale(tmp_path):
+def test_gui4b_trains_no_point_on_another_scale(tmp_path, gui4b):
     row = make.operation_row(make.call("click", x=32, y=9))
     make.write_jsonl(tmp_path / "data/rows.jsonl", [row, row | {"webtraj": {"coordinates": "pixels"}}])
     make.write_tar(tmp_path / "data/images.tar", {"images/a/0.png": make.png()})
-    (tmp_path / "prompt.md").write_text("You operate a browser.")
-    (tmp_path / "tools.json").write_text('[{"name": "click"}]')
-    files = {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
-    [dropped] = export(tmp_path / "data", tmp_path / "out", "gui4b", **files).report.dropped
+    [dropped] = export(tmp_path / "data", tmp_path / "out", "gui4b", **gui4b).report.dropped
     assert [record["id"] for record in read_jsonl(tmp_path / "out/train.jsonl")] == ["rows/0"]
     assert (dropped.rows, dropped.steps, dropped.reason.partition(":")[0]) == (1, 1, "no equivalent")
 

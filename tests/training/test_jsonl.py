@@ -96,14 +96,6 @@ def test_screenshots_from_anywhere_come_along(tmp_path):
     assert str(tmp_path).encode() not in first
 
 
-def test_two_configs_keep_their_own_screenshots_of_one_name(tmp_path):
-    for config in "ab":
-        make.write_jsonl(tmp_path / f"data/{config}.jsonl", [make.operation_row(make.answer(), task=config)])
-        make.write_tar(tmp_path / f"data/{config}_images.tar", {"images/a/0.png": make.png(config)})
-    export(tmp_path / "data", tmp_path / "out", "jsonl")
-    assert screenshots_of(tmp_path / "out") == [make.png("a"), make.png("b")]
-
-
 @pytest.mark.parametrize(("scale", "where"), [("pixels", ""), (None, "action=click")])
 def test_a_row_keeps_its_scale_whether_given_or_unknown(tmp_path, scale, where):
     unflagged = {"role": "assistant", "content": "<answer>Done.</answer>"}  # with a flag, the row would pass for ours

@@ -1,9 +1,11 @@
 import json
 import re
+from unittest import mock
 
 import pytest
 import torch
 from swift import get_processor, get_template, load_dataset
+from torch.utils.data import DataLoader
 
 from tests.support import rows as make
 from tests.support.images import image_files
@@ -80,7 +82,10 @@ def test_the_plugins_tensors_are_those_of_stock_ms_swift(template, tmp_path, mon
     make.write_tar(tmp_path / "images.tar", files)
     register_ms_swift(plan_samples(tmp_path))
     [row] = load_dataset("webtraj", strict=True)[0]
-    ours = template.encode(row)
+    with mock.patch.object(swift_hooks, "image_inputs", wraps=swift_hooks.image_inputs) as fast_path:
+        ours = template.encode(row)
+    assert fast_path.called == ("qwen" in template.template_meta.template_type)
+    monkeypatch.setattr("qwen_vl_utils.fetch_image", swift_hooks.vision_process.fetch_image)
     monkeypatch.setattr("swift.template.Template._tokenize", swift_hooks._stock_tokenize)
     monkeypatch.setattr("transformers.Qwen2VLImageProcessor.preprocess", swift_hooks._stock_preprocess)
     stock = template.encode(row | {"images": [{"bytes": file, "path": None} for file in files.values()]})
@@ -88,11 +93,16 @@ def test_the_plugins_tensors_are_those_of_stock_ms_swift(template, tmp_path, mon
     assert all(torch.equal(ours[key], it) if torch.is_tensor(it) else ours[key] == it for key, it in stock.items())
 
 
-def test_the_gui4b_export_trains_one_call_on_one_screenshot(dataset, qwen, tmp_path, monkeypatch):
-    (tmp_path / "prompt.md").write_text("You operate a browser.")
-    (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "click", "parameters": {}}}]')
-    files = {"system_prompt": tmp_path / "prompt.md", "tools": tmp_path / "tools.json"}
-    export(dataset.folder, tmp_path / "out", "gui4b", "operation", **files)
+def test_a_worker_encodes_what_the_main_process_does(dataset, qwen):
+    register_ms_swift(plan_samples(dataset.folder, "operation"))
+    rows, encode = load_dataset("webtraj", strict=True)[0].take(2), template_for(qwen, "qwen3_5").encode
+    for encoded, row in zip(DataLoader(rows, None, num_workers=1, collate_fn=encode, timeout=120), rows, strict=True):
+        assert encoded["labels"] == encode(row)["labels"]
+        assert torch.equal(encoded["pixel_values"], encode(row)["pixel_values"])
+
+
+def test_the_gui4b_export_trains_one_call_on_one_screenshot(dataset, qwen, tmp_path, monkeypatch, gui4b):
+    export(dataset.folder, tmp_path / "out", "gui4b", "operation", **gui4b)
     monkeypatch.setenv("ROOT_IMAGE_DIR", str(tmp_path / "out"))
     template = template_for(qwen, "qwen3_5")
     for row in load_dataset(str(tmp_path / "out/train.jsonl"), strict=True)[0]:

@@ -49,6 +49,12 @@ def test_the_tensors_are_the_processors(qwen3, kind, max_pixels):
     assert_same(encoder(TEXTS[:5], [[]] * 5), processor(text=TEXTS[:5], padding=True, return_tensors="pt"))
 
 
+def test_a_text_only_models_tensors_are_its_tokenizers(qwen3):
+    encoder = Encoder(qwen3.tokenizer)
+    assert encoder.is_fast
+    assert_same(encoder(TEXTS[:5], [[]] * 5), qwen3.tokenizer(TEXTS[:5], padding=True, return_tensors="pt"))
+
+
 def test_a_screenshot_that_was_drawn_on_is_not_read_again(qwen3):
     image = LazyImage(Cell(bytes=FILES[0], path=None))
     image.paste("red", (0, 0, 30, 30))
