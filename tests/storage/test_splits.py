@@ -4,6 +4,7 @@ import datasets
 import pytest
 
 import webtraj
+from tests.support.rows import answer, search_row, write_jsonl
 from webtraj import DataError, Shape
 
 
@@ -37,3 +38,11 @@ def test_a_config_has_both_of_its_splits(dataset, tmp_path, format):
     assert len(webtraj.load_dataset(tmp_path, "operation", split="validation")) == counts["validation"]
     assert {split: len(cuts) for split, cuts in webtraj.plan_samples(tmp_path, "operation").splits.items()} == counts
     assert webtraj.load_dataset(tmp_path, "operation-validation").num_rows == {"train": counts["validation"]}
+    assert datasets.load_dataset(str(tmp_path), "operation").num_rows == counts
+
+
+def test_a_config_with_only_held_out_rows_is_not_taken_for_train(tmp_path):
+    for name in ("a-validation", "b"):
+        write_jsonl(tmp_path / f"{name}.jsonl", [search_row(answer(), task=name)])
+    with pytest.raises(DataError, match="Choose from: a-validation"):
+        webtraj.plan_samples(tmp_path, "a")

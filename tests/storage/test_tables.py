@@ -178,3 +178,9 @@ def test_a_trainers_export_of_separate_calls_is_read_with_the_same_actions(tmp_p
     replies = [step_reply(row, step) for step in row.steps]
     assert [call.name for reply in replies for call in reply.calls] == ["a", "b"]
     assert (replies[0].think, replies[0].answer) == ("Two calls.", None)
+
+
+def test_rows_saved_with_to_json_say_how_to_keep_their_screenshots(rows, tmp_path):
+    rows.select([len(rows) - 1]).to_json(tmp_path / "saved.jsonl")
+    [message, *_] = [found.message for found in webtraj.check(tmp_path) if found.check == "missing_screenshot"]
+    assert "webtraj.export(" in message

@@ -8,8 +8,9 @@ from PIL import Image, ImageOps
 
 from webtraj.errors import NotFoundError
 from webtraj.images.decode import decode_image, png_pixels
-from webtraj.storage.cells import SCHEME, Cell, expect, read_bytes, split_url
+from webtraj.storage.cells import Cell, expect, read_bytes, split_url
 from webtraj.storage.imagefiles import open_image
+from webtraj.storage.screenshots import SCHEME
 
 if TYPE_CHECKING:
     import numpy as np

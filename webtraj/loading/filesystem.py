@@ -7,7 +7,8 @@ from fsspec import AbstractFileSystem
 
 from webtraj.images.lazy import read_screenshot
 from webtraj.loading.hooks import folder_being_loaded
-from webtraj.storage.cells import SCHEME, Cell
+from webtraj.storage.cells import Cell
+from webtraj.storage.screenshots import SCHEME
 from webtraj.storage.snapshot import Guard
 
 

@@ -35,7 +35,8 @@ from webtraj.loading.features import row_features
 from webtraj.loading.shares import Shuffle, Split
 from webtraj.loading.streams import Example, RowStream, State, Stream
 from webtraj.storage.cache import fingerprint
-from webtraj.storage.cells import SCHEME, Cell
+from webtraj.storage.cells import Cell
+from webtraj.storage.screenshots import SCHEME
 
 Method = Callable[..., Any]
 

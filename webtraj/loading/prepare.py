@@ -11,8 +11,8 @@ from webtraj.errors import DataError
 from webtraj.loading.arrow import Shard, plan_shards, write_shards
 from webtraj.storage.atomic import atomic_file
 from webtraj.storage.cache import locked
-from webtraj.storage.cells import SCHEME
 from webtraj.storage.discovery import ALL
+from webtraj.storage.screenshots import SCHEME
 from webtraj.storage.snapshot import CARD_NAME, PARQUET_FOLDER, SIGNATURE, Guard, parquet_prefix, prepared_files
 from webtraj.storage.source import Configs, Data, Source, open_source
 from webtraj.storage.splits import VALIDATION, held_out, with_held_out

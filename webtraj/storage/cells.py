@@ -7,9 +7,7 @@ from typing import Any, TypedDict
 from urllib.parse import quote, unquote
 
 from webtraj.errors import DataError
-from webtraj.storage.screenshots import Scope, decode_data_uri, is_data_uri, screenshots_in
-
-SCHEME = "webtraj://"
+from webtraj.storage.screenshots import SCHEME, Scope, decode_data_uri, is_data_uri, screenshots_in
 
 
 class Cell(TypedDict):

@@ -17,9 +17,9 @@ from webtraj.records.writing import line_of, with_points
 from webtraj.storage.atomic import atomic_file
 from webtraj.storage.blobs import URL
 from webtraj.storage.cache import entry_path, fingerprint
-from webtraj.storage.cells import SCHEME, Cell, read_bytes, split_url
+from webtraj.storage.cells import Cell, read_bytes, split_url
 from webtraj.storage.datafile import DataFile
-from webtraj.storage.screenshots import Scope
+from webtraj.storage.screenshots import SCHEME, Scope
 from webtraj.storage.tables import files_of, row_from
 
 _BATCH_ROWS = 16

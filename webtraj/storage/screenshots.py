@@ -25,6 +25,7 @@ from webtraj.storage.shards import IN_SHARD, INSIDE, locate_in_shard
 from webtraj.storage.tarheaders import member_name
 from webtraj.storage.tars import Location, Tars
 
+SCHEME = "webtraj://"  # of the references in the loader's image cells
 _HEADER_BYTES = 4096
 _ABSOLUTE = re.compile(r"/|\w:/")
 _MAX_LOOSE_ENTRIES = 1_000_000
@@ -108,6 +109,11 @@ class Screenshots:
 
     def name_of(self, reference: str) -> str:
         """The reference as a path inside the dataset, or in an allowed folder. Refuses one that leads anywhere else."""
+        if reference.startswith(SCHEME):
+            raise DataError(
+                f"A row in {self.root} holds only a reference to another folder's screenshot, as `to_json` writes it. "
+                'Save the Dataset with webtraj.export(rows, out, "jsonl") instead.'
+            )
         if URL.match(reference):
             raise DataError(
                 f"{reference} is a URL, and URLs in the data are never fetched. "

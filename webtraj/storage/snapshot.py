@@ -9,8 +9,8 @@ import msgspec
 import yaml
 
 from webtraj.errors import DataError, NotFoundError
-from webtraj.storage.cells import SCHEME
 from webtraj.storage.discovery import ALL
+from webtraj.storage.screenshots import SCHEME
 from webtraj.storage.source import Source, open_source
 
 CARD_NAME = ".huggingface.yaml"

@@ -21,6 +21,5 @@ def held_out(configs: Sequence[str]) -> list[str]:
 
 
 def with_held_out(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
-    """Asking for a config is asking for both of its splits. A name that is not there stays, for its error."""
-    found = ([it for it in (name, held_out_name(name)) if it in present] or [name] for name in wanted)
-    return list(dict.fromkeys(name for names in found for name in names))
+    """Asking for a config is asking for both of its splits."""
+    return list(dict.fromkeys([*wanted, *(name for name in map(held_out_name, wanted) if name in present)]))

@@ -1,5 +1,6 @@
 """The README.md of an export that is a dataset: where it comes from, what was chosen, and what was corrected."""
 
+import re
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import yaml
 from webtraj.catalog.filters import as_filter
 from webtraj.records.jsontext import to_json
 from webtraj.review.apply import CHANGES
+from webtraj.storage.discovery import ALL
 from webtraj.storage.source import Source
 from webtraj.terminal import printable
 from webtraj.training.plan import SamplePlan
@@ -73,6 +75,17 @@ def write_card(folder: Path, plan: SamplePlan, layout: str, **metadata: Any) -> 
         layout=layout,
     )
     (folder / "README.md").write_bytes(text.encode())
+
+
+def config_names(configs: list[str]) -> dict[str, str]:
+    """`datasets` refuses some characters in a config's name, and takes others in a path for a pattern."""
+    names: dict[str, str] = {}
+    for config in configs:
+        name = re.sub(r"[^\w-]", "_", config).lstrip("_") or "rows"
+        while name.lower() in (ALL, *map(str.lower, names.values())):
+            name += "_"
+        names[config] = name
+    return names
 
 
 def _verbatim(lines: list[str]) -> str:

@@ -11,7 +11,8 @@ from transformers import BatchFeature, Qwen2VLImageProcessor
 
 from webtraj.images.decode import decode_image
 from webtraj.images.lazy import read_screenshot
-from webtraj.storage.cells import SCHEME, Cell, split_url
+from webtraj.storage.cells import Cell, split_url
+from webtraj.storage.screenshots import SCHEME
 from webtraj.training.patches import can_patch, image_inputs
 from webtraj.training.tokens import token_ids
 

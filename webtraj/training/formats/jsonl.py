@@ -1,5 +1,6 @@
 """The dataset's own layout: for each config, its chosen lines, a tar of their screenshots and a list of their ids."""
 
+import glob
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,9 +25,9 @@ from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import is_data_uri
 from webtraj.storage.shards import IN_SHARD
 from webtraj.storage.source import Source
-from webtraj.storage.splits import VALIDATION, held_out_name
+from webtraj.storage.splits import VALIDATION, held_out_name, is_held_out, with_held_out
 from webtraj.storage.tarheaders import BLOCK, member_name, padded
-from webtraj.training.card import write_card
+from webtraj.training.card import config_names, write_card
 from webtraj.training.formats.base import (
     TAR_END,
     Format,
@@ -79,7 +80,22 @@ class Jsonl(Format):
                     progress(file.write(line) + file.write(b"\n"))
             ranges += _tar_ranges(source, folder / f"{stem}_images.tar", sizes, renamed) if sizes else []
         write_batches(_TarRange.write, ranges, progress)
-        write_card(folder, plan, _LAYOUT)
+        write_card(folder, plan, _LAYOUT, configs=_card_configs([stem for _, stem in groups]))
+
+
+def _card_configs(stems: list[str]) -> list[dict[str, Any]]:
+    """Left to guess from the names, stock `datasets` would read the validation files alone."""
+    names = config_names([stem for stem in stems if stem not in map(held_out_name, set(stems) - {stem})])
+    return [
+        {
+            "config_name": name,
+            "data_files": [
+                {"split": VALIDATION if is_held_out(it) else "train", "path": f"{glob.escape(it)}.jsonl"}
+                for it in with_held_out([stem], stems)
+            ],
+        }
+        for stem, name in names.items()
+    ]
 
 
 class _TarRange(Struct):

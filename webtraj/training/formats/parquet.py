@@ -1,6 +1,5 @@
 """Parquet shards with the loader's columns and embedded images, and the card that the Hub reads them by."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from webtraj.parallel import batch_by_size
 from webtraj.records.model import config_of
 from webtraj.storage.cells import Cell
 from webtraj.storage.discovery import ALL
-from webtraj.training.card import COLUMNS, write_card
+from webtraj.training.card import COLUMNS, config_names, write_card
 from webtraj.training.dataset import sample_batch, sample_features
 from webtraj.training.formats.base import (
     SHARD_BYTES,
@@ -38,7 +37,7 @@ class Parquet(Format):
     default_sampler = Sampler(keeps_tail=True)
 
     def write(self, plan: SamplePlan, splits: dict[str, list[SizedCut]], folder: Path, progress: Progress) -> None:
-        names = _config_names(plan.reader.source.configs)
+        names = config_names(plan.reader.source.configs)
         is_mixed = plan.shape.shuffle and len(names) > 1
         patterns: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))  # by config and split
         groups: dict[str, list[SizedCut]] = defaultdict(list)  # by the start of their shards' paths
@@ -70,17 +69,6 @@ class Parquet(Format):
             for name, files in patterns.items()
         ]
         write_card(folder, plan, f"Parquet, with the screenshots embedded.\n\n{COLUMNS}", configs=configs)
-
-
-def _config_names(configs: list[str]) -> dict[str, str]:
-    """`datasets` refuses some characters in a config's name, and takes others in a path for a pattern."""
-    names: dict[str, str] = {}
-    for config in configs:
-        name = re.sub(r"[^\w-]", "_", config).lstrip("_") or "rows"
-        while name.lower() in (ALL, *map(str.lower, names.values())):
-            name += "_"
-        names[config] = name
-    return names
 
 
 def _write_shard(batch: Batch) -> None:
