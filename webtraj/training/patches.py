@@ -5,7 +5,7 @@ and cut it into patches while it is still bytes, and the floats are written once
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,11 +37,16 @@ def image_inputs(
         flat, rows, columns = it.patchify(pixels, it.patch_size, it.merge_size, temporal_patch_size=1)
         patches.append(flat.reshape(rows * columns, 3, 1, -1))
         grids.append([1, rows, columns])
-    lengths = list(map(len, patches))
-    values = _empty((sum(lengths), 3, it.temporal_patch_size, it.patch_size**2), shared)
-    for sources, targets in zip(patches, torch.split(values, lengths), strict=True):
-        for source, target in zip(torch.split(sources, _BLOCK), torch.split(targets, _BLOCK), strict=True):
-            target.copy_(it.rescale_and_normalize(source, True, it.rescale_factor, True, it.image_mean, it.image_std))
+    shape = sum(map(len, patches)), 3, it.temporal_patch_size, it.patch_size**2
+    blocks = (
+        it.rescale_and_normalize(block, True, it.rescale_factor, True, it.image_mean, it.image_std).expand(
+            -1, *shape[1:]
+        )
+        for own in patches
+        for block in torch.split(own, _BLOCK)
+    )
+    is_file = shared and torch.multiprocessing.get_sharing_strategy() == "file_descriptor"  # type: ignore[no-untyped-call]
+    values = (_joined_in_shared_memory if is_file else _joined)(blocks, shape)
     return {"pixel_values": values.flatten(1), "image_grid_thw": torch.tensor(grids)}
 
 
@@ -53,10 +58,19 @@ def _channels(image_processor: Any, image: Image.Image) -> torch.Tensor:
     return channels
 
 
-def _empty(shape: tuple[int, ...], shared: bool) -> torch.Tensor:
+def _joined(blocks: Iterable[torch.Tensor], shape: tuple[int, ...]) -> torch.Tensor:
     """Touching fresh memory costs more than all the arithmetic. NumPy asks for huge pages, which torch does not."""
-    if not shared:
-        return torch.from_numpy(np.empty(shape, np.float32))
-    # As torch's `default_collate` does: `share_memory_()` would fill the memory once more.
+    values, start = torch.from_numpy(np.empty(shape, np.float32)), 0
+    for block in blocks:
+        values[start : start + len(block)] = block
+        start += len(block)
+    return values
+
+
+def _joined_in_shared_memory(blocks: Iterable[torch.Tensor], shape: tuple[int, ...]) -> torch.Tensor:
+    """Allocated as torch's `default_collate` does. Writing to its file spares a page fault for every 4 KB."""
     storage = torch.UntypedStorage._new_shared(4 * math.prod(shape))  # type: ignore[no-untyped-call]
+    with open(storage._get_shared_fd(), "wb", closefd=False) as file:
+        file.seek(0)
+        file.writelines(block.contiguous().numpy().data for block in blocks)
     return torch.empty(0, dtype=torch.float32).set_(storage).view(shape)
