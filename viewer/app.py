@@ -24,11 +24,13 @@ from webtraj.terminal import printable
 if TYPE_CHECKING:
     from .guard import Guard
     from .settings import settings
-    from .warmup import warm_up
+    from .warmup import PreloadHints, warm_up
+    from .web import StaticFolder
 else:  # Streamlit imports this file outside its package
     from webtraj.viewer.guard import Guard
     from webtraj.viewer.settings import settings
-    from webtraj.viewer.warmup import warm_up
+    from webtraj.viewer.warmup import PreloadHints, warm_up
+    from webtraj.viewer.web import StaticFolder
 
 try:
     source = settings().open()
@@ -37,6 +39,8 @@ except (DataError, OSError) as error:
     sys.exit(2)
 
 warm_up(source)
+# Or Streamlit's first element looks up the file of every imported module, to learn that this is no REPL.
+st.delta_generator._use_warning_has_been_displayed = True
 
 # Long enough to hand a waiting browser Streamlit's own page, which it can start while our pages are imported.
 _HEAD_START_SECONDS = 0.25
@@ -67,7 +71,10 @@ async def announce(app: st.App) -> AsyncIterator[None]:
 
 app = st.App(
     show,
-    routes=[Mount(f"{settings().base}/webtraj", answer)],
-    middleware=[Middleware(Guard, token=settings().token, admits_owner=settings().admits_owner)],
+    routes=[Mount(f"{settings().base}/webtraj/static", StaticFolder()), Mount(f"{settings().base}/webtraj", answer)],
+    middleware=[
+        Middleware(Guard, token=settings().token, admits_owner=settings().admits_owner),
+        Middleware(PreloadHints, path=f"{settings().base}/"),
+    ],
     lifespan=announce,
 )

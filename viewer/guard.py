@@ -8,14 +8,14 @@ import secrets
 from pathlib import Path
 
 import streamlit
-from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from .peers import is_own_connection
 from .settings import LOOPBACK_NAMES, TOKEN_FILE
+from .web import with_headers
 
 _TOKEN_ONLY = "This viewer needs its access token. Open the link that it printed."
 _OWNER_ONLY = (
@@ -42,16 +42,10 @@ class Guard:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
             return
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(self.headers)
-            await send(message)
-
         answer: ASGIApp | None = self._intercept(HTTPConnection(scope))
         if answer and scope["type"] == "websocket":
             answer = WebSocketClose(1008)
-        await (answer or self.app)(scope, receive, send_with_headers)
+        await (answer or self.app)(scope, receive, with_headers(send, self.headers))
 
     def _intercept(self, request: HTTPConnection) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 import streamlit as st
-from starlette.routing import Mount, Router
+from starlette.routing import Router
 
 from webtraj.demo import is_demo
 from webtraj.errors import DataError
@@ -20,7 +20,6 @@ from webtraj.storage.combining import roots_of
 from . import pages, routes
 from .data import current_source
 from .page import Page, mount, plain_message
-from .web import StaticFolder
 
 
 def _declared(package: ModuleType, name: str) -> list[Any]:
@@ -29,8 +28,7 @@ def _declared(package: ModuleType, name: str) -> list[Any]:
 
 
 _PAGES: list[Page] = sorted(_declared(pages, "PAGE"), key=lambda page: page.order)
-_ROUTES = [route for group in _declared(routes, "ROUTES") for route in group]
-ROUTER = Router([*_ROUTES, Mount("/static", StaticFolder())])
+ROUTER = Router([route for group in _declared(routes, "ROUTES") for route in group])
 
 
 def show() -> None:

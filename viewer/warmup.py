@@ -5,10 +5,34 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from webtraj.errors import DataError
 from webtraj.parallel import default_workers
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.source import Source
+
+from .web import STATIC_FOLDER, with_headers
+
+_PRELOADED = ("api.js", "dom.js", "keys.js", "notice.js", "base.css", "frame.*", "player/*")
+_RELATIONS = {".js": "modulepreload", ".css": "preload;as=style"}
+
+
+class PreloadHints:
+    """Names the player's files in the replay's `Link` header. Found import by import, they take nine round trips."""
+
+    def __init__(self, app: ASGIApp, path: str) -> None:
+        self.app, self.path = app, path
+        names = [file.relative_to(STATIC_FOLDER) for pattern in _PRELOADED for file in STATIC_FOLDER.glob(pattern)]
+        links = (
+            f"<webtraj/static/{it.as_posix()}>;rel={_RELATIONS[it.suffix]};fetchpriority=low"
+            for it in names
+            if it.suffix in _RELATIONS
+        )
+        self.headers = {"Link": ",".join(links)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, with_headers(send, self.headers) if scope.get("path") == self.path else send)
 
 
 def starting_file(source: Source) -> DataFile | None:

@@ -32,6 +32,11 @@ function present(children) {
   return children.flat(3).filter((child) => child != null && child !== false && child !== "");
 }
 
+/** For work that should not hold up the frame that answers a key. */
+export function afterPaint(work) {
+  requestAnimationFrame(() => setTimeout(work));
+}
+
 const styles = new Map();
 
 /** Loads `static/<name>.css`, once each. */

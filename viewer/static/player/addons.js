@@ -11,6 +11,7 @@
 //   player.keys             The Keys: `keys.bind(key, label, action)`.
 //   player.open(row, step)  Goes to any step of any row. Back returns from it.
 //   player.signal           Aborts when the page is left.
+import { afterPaint } from "../dom.js";
 
 // Someone skimming through steps is not reading, and their keys should not wait behind add-ons' requests.
 const REST_MILLISECONDS = 120;
@@ -51,12 +52,11 @@ export class StepListeners {
   /** Waits for the paint, so that add-ons never slow a key press. */
   enter(current) {
     const { signal } = this.#controller;
-    const announce = () => {
+    afterPaint(() => {
       if (signal.aborted) return;
       this.#painted = { ...current, signal };
       for (const listener of this.#listeners) this.#call(listener);
-    };
-    requestAnimationFrame(() => setTimeout(announce));
+    });
   }
 
   async #call(listener) {

@@ -1,6 +1,6 @@
 // Plays an episode, without a Streamlit rerun. It leaves the address alone, so a page may hold several.
 import { remembered } from "../api.js";
-import { h, plural } from "../dom.js";
+import { afterPaint, h, plural } from "../dom.js";
 import { Keys } from "../keys.js";
 import { StepListeners } from "./addons.js";
 import { ROUTES } from "./backend.js";
@@ -68,7 +68,7 @@ export class Player {
       this.#scene.element.dataset.shown = `${row.id}:${number}`;
       this.current = { row, number, step };
       this.#listeners.enter(this.current);
-      for (const offset of PREFETCH) this.#prefetch(this.index + offset);
+      afterPaint(() => PREFETCH.forEach((offset) => this.#prefetch(this.index + offset)));
       if (this.episode.outline.total) this.controls.notice.recover();
     } catch (error) {
       if (!visit.aborted) this.#fail(error);
@@ -128,7 +128,7 @@ export class Player {
 
   #prefetch(index) {
     // A failure is reported if the step is ever shown.
-    if (this.episode.steps[index]) this.#gather(index).then(({ urls }) => urls.map(this.#loadScreenshot), () => {});
+    if (this.episode?.steps[index]) this.#gather(index).then(({ urls }) => urls.map(this.#loadScreenshot), () => {});
   }
 
   #join(outline, missing) {

@@ -1,6 +1,6 @@
 // The Replay page: a player, with the choice of episode, the add-ons, and `row` and `step` in the address.
 import { onBackOrForward, pageUrl, pushHistory, writeQuery } from "../api.js";
-import { h } from "../dom.js";
+import { afterPaint, h } from "../dom.js";
 import { loadAddons } from "./addons.js";
 import { openDetails } from "./details.js";
 import { EpisodeChooser } from "./picker.js";
@@ -9,14 +9,15 @@ import { Player } from "./player.js";
 
 export default function (root, { start, addons }, { signal }) {
   const player = new Replay(root, start, signal);
-  player.restore();
   onBackOrForward(signal, () => player.restore());
-  loadAddons(addons, player);
+  // Their files would take the connections that the first screenshot needs.
+  Promise.race([player.restore(), new Promise(player.onStep)]).then(() => loadAddons(addons, player));
 }
 
 class Replay extends Player {
   #transcript = h("a.wt-button", "Transcript");
   #chooser;
+  #path = location.pathname;
 
   constructor(root, start, signal) {
     super(root, { signal });
@@ -35,22 +36,29 @@ class Replay extends Player {
   /** Opens the step that the address names. */
   restore() {
     const { row, step } = openingPlace(this.start);
-    super.open(row, Number(step));
+    return super.open(row, Number(step));
   }
 
   /** A jump, from which Back returns. */
   open(row, step) {
+    this.#writeAddress();
     pushHistory();
     return super.open(row, step);
   }
 
   refresh() {
     super.refresh();
-    if (this.signal.aborted) return;
     const { row, number: step } = this.wanted;
     this.#chooser.show(row, this.episode?.outline);
     this.#transcript.href = pageUrl("transcript", { row, step });
     this.controls.position.href = pageUrl("", { row, step });
+    afterPaint(() => this.#writeAddress());
+  }
+
+  /** Slow: the browser works out the styles again, and fetches the tab's icon. */
+  #writeAddress() {
+    const { row, number: step } = this.wanted;
+    if (this.signal.aborted || location.pathname !== this.#path) return;
     writeQuery({ ...Object.fromEntries(new URLSearchParams(location.search)), row, step });
   }
 }

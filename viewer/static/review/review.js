@@ -1,6 +1,6 @@
 // Reviewing: one step at a time, one key for each verdict.
 import { get } from "../api.js";
-import { h, plural, setChildren } from "../dom.js";
+import { afterPaint, h, plural, setChildren } from "../dom.js";
 import { Keys } from "../keys.js";
 import { Ballot, verdictName } from "./ballot.js";
 import { CardView } from "./card.js";
@@ -72,7 +72,7 @@ class Review {
     this.#remark.textContent = queue?.notice ?? "";
     this.#showProgress();
     this.#showLast();
-    requestAnimationFrame(() => setTimeout(() => ahead.slice(1, 1 + PREFETCHED).forEach((next) => this.view.prefetch(next))));
+    afterPaint(() => ahead.slice(1, 1 + PREFETCHED).forEach((next) => this.view.prefetch(next)));
   }
 
   #farewell() {
