@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from webtraj.catalog.script import fields_of, step_script
+from webtraj.catalog.script import fields_of, row_script
 from webtraj.checks.evidence import Evidence
 from webtraj.records.keys import content_key
 from webtraj.records.model import Row, Side
@@ -46,7 +46,7 @@ class Card(Struct):
 
 def card_of(context: StepContext, screenshots: Screenshots, blind: bool) -> Card:
     row, step = context.row, context.step
-    script = msgspec.structs.asdict(step_script(row, row.steps[step], context.outcome, screenshots))
+    script = msgspec.structs.asdict(row_script(row, screenshots).steps[step]) | {"observation": context.outcome}
     if blind:
         del script["loss"]
     earlier = [(other, number) for other in context.earlier_rows for number in range(other.num_steps)]

@@ -1,22 +1,27 @@
 """The dataset being viewed. Everything here is derived from its files, so all sessions can share it."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import lru_cache, partial
 from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.records.former_keys import Aliases
 from webtraj.records.model import Row
+from webtraj.review.suspects import Ranking, ranking_of
 from webtraj.storage.cache import Rechecked
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.source import Source
 
 from .settings import settings
+from .web import NotReadyError
 
 if TYPE_CHECKING:
     from webtraj.survey import Survey
+
+_PATIENCE_SECONDS = 0.5
 
 Value = TypeVar("Value")
 Advance = Callable[[int], object]  # is told of bytes read
@@ -38,12 +43,18 @@ class Build(Generic[Value]):
     def failed(self) -> bool:
         return self._future.done() and self._future.exception() is not None
 
-    def wait(self, seconds: float | None = None) -> Value | None:
+    def result(self) -> Value:
+        return self._future.result()
+
+    def wait(self, seconds: float) -> Value | None:
         """None if it is not ready by then."""
-        try:
-            return self._future.result(seconds)
-        except TimeoutError:
-            return None
+        return self.result() if wait([self._future], seconds).done else None
+
+    def soon(self) -> Value:
+        """For a route that can be asked again."""
+        if (value := self.wait(_PATIENCE_SECONDS)) is None:
+            raise NotReadyError(self.progress)
+        return value
 
     def _run(self, work: Callable[[Advance], Value]) -> None:
         try:
@@ -56,6 +67,7 @@ class Build(Generic[Value]):
 
 
 _builds: dict[Source, Build[Catalog]] = {}
+_rankings: WeakKeyDictionary[Catalog, Build[Ranking]] = WeakKeyDictionary()
 _builds_lock = Lock()
 
 
@@ -104,11 +116,31 @@ def _scan_all(source: Source, advance: Advance) -> Catalog:
     return catalog
 
 
-def whole_catalog(config: str | None = None) -> Catalog:
+def whole_catalog() -> Catalog:
     """Waits until it is built."""
-    catalog = catalog_build(config).wait()
-    assert catalog is not None
-    return catalog
+    return catalog_build().result()
+
+
+def row_catalog(row_id: str) -> Build[Catalog]:
+    """Of the row's config alone, which is ready sooner."""
+    return catalog_build(file_of(row_id).config)
+
+
+def ranking_build(catalog: Catalog) -> Build[Ranking]:
+    """The first to ask starts the pass over the screenshots."""
+
+    def rank(advance: Advance) -> Ranking:
+        size, steps = sum(file.size for file in catalog.source.files), int(catalog.steps.is_operation.sum())
+        return ranking_of(catalog, lambda count: advance(size * count // steps))
+
+    with _builds_lock:
+        if catalog not in _rankings or _rankings[catalog].failed:
+            _rankings[catalog] = Build(catalog.source, rank)
+        return _rankings[catalog]
+
+
+def file_of(row_id: str) -> DataFile:
+    return current_source().locate(row_id)[0]
 
 
 def current_row(row_id: str) -> Row:

@@ -3,6 +3,7 @@
 import argparse
 import os
 import secrets
+import shlex
 import socket
 import sys
 from contextlib import suppress
@@ -42,6 +43,14 @@ class Settings:
     def open(self) -> Source:
         opened = partial(open_source, coordinates=self.coordinates, allow_folders=self.allow_folders)
         return combine(opened(self.data, self.configs), *map(opened, self.runs))
+
+    def command(self, name: str, *arguments: str, data: str | None = None) -> str:
+        """A command line that opens the same data, without the runs, from any folder."""
+        data = data or (os.path.abspath(self.data) if os.path.exists(self.data) else self.data)
+        options = [("--config", config) for config in self.configs]
+        options += [("--coordinates", self.coordinates)] if self.coordinates else []
+        options += [("--allow-folder", os.path.abspath(folder)) for folder in self.allow_folders]
+        return shlex.join(["webtraj", *name.split(), data, *arguments, *(word for it in options for word in it)])
 
     @property
     def url(self) -> str:

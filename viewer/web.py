@@ -19,6 +19,13 @@ STATIC_FOLDER = Path(__file__).parent / "static"
 _MAX_BODY_BYTES = 1 << 20
 
 
+class NotReadyError(Exception):
+    """The answer needs background work. `get` in `static/api.js` asks again, so no thread waits for long."""
+
+    def __init__(self, progress: float) -> None:
+        self.progress = progress
+
+
 def route(path: str, shape: type[Any], handler: Callable[[Any], Any], method: str = "GET") -> Route:
     """`handler` gets the query, or a POST's JSON, as a `shape`, and returns a Response or anything for JSON.
 
@@ -32,6 +39,8 @@ def route(path: str, shape: type[Any], handler: Callable[[Any], Any], method: st
             else:
                 asked = msgspec.json.decode(await _body(request), type=shape)
             result = await run_in_threadpool(handler, asked)
+        except NotReadyError as waiting:
+            return json_response({"progress": waiting.progress}, 202)
         except (DataError, OSError, msgspec.DecodeError) as error:
             status = 404 if isinstance(error, NotFoundError) else 503 if isinstance(error, OSError) else 400
             return json_response({"error": str(error)}, status)
@@ -51,6 +60,12 @@ def with_headers(send: Send, headers: dict[str, str]) -> Send:
         await send(message)
 
     return sending
+
+
+def clamped_page(page: int, count: int, size: int) -> tuple[int, int]:
+    """The nearest page that exists, from 1, and the number of pages."""
+    pages = max(-(-count // size), 1)
+    return min(max(page, 1), pages), pages
 
 
 class StaticFolder(StaticFiles):

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 from playwright.sync_api import expect
 
@@ -18,7 +20,7 @@ def both(tmp_path_factory):
     root, click = tmp_path_factory.mktemp("compare"), make.call("click", x=100, y=100)
     data = write_run(root / "data", (64, 36), click, click, make.answer("Five."))
     run = write_run(root / "run", (80, 45), click, make.call("scroll"), click, make.answer("Six."), score=0)
-    with running_viewer(data, run) as viewer:
+    with running_viewer(data, run, "--config", "operation") as viewer:
         yield viewer
 
 
@@ -44,6 +46,19 @@ def test_from_the_replay_to_the_first_difference(page, both):
     shows(0, 1)
     page.keyboard.press("j")
     shows(1, 2)
+
+
+def test_a_pair_waits_for_the_scan(page, both):
+    page.route("**/same-task?*", lambda route: route.fulfill(status=202, json={"progress": 0.5}), times=2)
+    page.goto(f"{both.url}/compare?a=operation/0")
+    expect(page.get_by_test_id("outcome")).to_contain_text(["Five.", "Six."])
+
+
+def test_the_reports_command_names_no_run(page, both):
+    page.goto(f"{both.url}/review?view=Report")
+    expect(page.get_by_test_id("copy")).to_contain_text("only the first of this viewer's folders")
+    command = shlex.split(page.get_by_test_id("copy").locator(".wt-code").inner_text())
+    assert command[4:] == ["corrected", "--config", "operation"]
 
 
 def test_the_list_and_any_two_episodes(page, both):

@@ -47,6 +47,26 @@ def test_the_menu_stays_with_the_episode(page, viewer):
     expect(page.locator(".wt-scene")).to_have_attribute("data-shown", "operation/2:1")
 
 
+def test_a_page_looks_the_same_after_the_others(page, viewer):
+    def look():
+        expect(page.get_by_test_id("position")).to_contain_text(" of ")
+        page.mouse.move(0, 0)
+        return page.locator(".wt-track").screenshot()
+
+    page.goto(f"{viewer.url}/?row=hybrid/0")
+    expect(page.get_by_test_id("evidence")).to_be_attached()
+    before = look()
+    for title, shown in {"Browse": ".wt-entries", "Compare": ".wt-compare", "Replay": "[data-testid=evidence]"}.items():
+        menu(page, title, shown)
+    assert look() == before
+
+
+def test_the_menu_leads_from_a_pair_to_the_list(page, viewer):
+    page.goto(f"{viewer.url}/compare?a=search/0&b=hybrid/0")
+    expect(page.get_by_test_id("action")).to_have_count(2)
+    menu(page, "Compare", "[aria-label='Search the tasks']")
+
+
 def test_an_empty_file_and_a_broken_first_line_are_no_dead_end(page, tmp_path):
     write_jsonl(tmp_path / "a.jsonl", [])
     path = write_jsonl(tmp_path / "b.jsonl", [search_row(answer(), task="Whole.")])
@@ -60,6 +80,9 @@ def test_an_empty_file_and_a_broken_first_line_are_no_dead_end(page, tmp_path):
         write_jsonl(path, [])
         page.goto(viewer.url)
         expect(page.get_by_test_id("stText")).to_contain_text("b.jsonl is not read: it is empty")
+        write_jsonl(tmp_path / "search.jsonl", [])
+        page.reload()
+        expect(page.get_by_test_id("stText")).to_contain_text("has no rows to show")
 
 
 def test_a_look_at_the_report_keeps_the_seed(page, viewer):

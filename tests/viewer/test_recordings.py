@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import rows as make
 from tests.support.viewer import running_viewer
+from tests.viewer.test_review import start
 
 SIZE = (1600, 900)
 
@@ -17,7 +18,7 @@ def chat(*turns):
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def url(tmp_path_factory, own_store):
     folder = tmp_path_factory.mktemp("recordings")
     click = f"<tool_call>{json.dumps({'name': 'click', 'arguments': {'x': 800, 'y': 225}})}</tool_call>"
     video = {"type": "video_url", "video_url": {"url": "clip.mp4"}}
@@ -80,6 +81,14 @@ def test_a_second_image_a_video_and_a_question_are_shown_as_such(page, url):
         expect(page.get_by_text("Observation")).to_have_count(0)
         page.goto(f"{url}/transcript?row=chat/0")
     expect(page.locator('[data-step="0"] img')).to_have_count(2)
+
+
+def test_a_reviewer_sees_all_that_the_step_was_given(page, url):
+    start(page, url, "Ann", "queue=hits&config=chat")
+    expect(page.locator("figure", has_text="Also given").locator("img")).to_be_visible()
+    page.keyboard.press("t")
+    expect(page.get_by_test_id("question")).to_have_text("And in this clip?")
+    expect(page.get_by_test_id("attachment")).to_contain_text("clip.mp4")
 
 
 def test_the_trained_share_counts_all_that_is_marked_as_trained(page, url):

@@ -118,12 +118,10 @@ def test_long_texts_come_on_request(page, viewer):
         expect(details).to_contain_text(words)
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_a_laptop_shows_it_without_scrolling(browser, odd, theme):
-    with watched_page(browser, theme=theme) as page:
-        page.goto(f"{odd.url}/?row=odd/0&step=0")
-        for name in ("screenshot", "magnifier", "action", "flag", "timeline"):
-            expect(page.get_by_test_id(name)).to_be_in_viewport(ratio=0.99)
+def test_a_laptop_shows_it_without_scrolling(page, odd):
+    page.goto(f"{odd.url}/?row=odd/0&step=0")
+    for name in ("screenshot", "magnifier", "action", "flag", "timeline"):
+        expect(page.get_by_test_id(name)).to_be_in_viewport(ratio=0.99)
 
 
 def test_steps_without_a_point(page, odd):

@@ -142,6 +142,13 @@ def test_a_queue_of_search_hits_ends_and_is_no_sample(page, viewer):
     assert [(it.origin, it.blind) for it in saved(page, "hits")] == [("queue", False)]
 
 
+def test_a_small_window_has_room_for_the_screenshot(browser, viewer):
+    with watched_page(browser, {"width": 1000, "height": 700}) as page:
+        start(page, viewer.url, "small", "action=click")
+        expect(page.get_by_test_id("screenshot")).to_be_in_viewport(ratio=0.99)
+        assert page.get_by_test_id("screenshot").bounding_box()["height"] > 250
+
+
 def test_undo_stays_in_its_queue(page, viewer):
     start(page, viewer.url, "undoer")
     judge(page, "t")

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import sys
@@ -6,7 +7,9 @@ import sys
 import psutil
 import pytest
 from playwright.sync_api import expect
+from webtraj.viewer.data import Build
 
+import webtraj
 from tests.support.manual import CHECKOUT
 from tests.support.viewer import UPGRADE, free_port, running_server, running_viewer, status
 
@@ -49,6 +52,31 @@ def test_a_token_and_a_base_path(page, dataset):
         page.goto(f"{viewer.url}/a/b/?row=operation/0&step=1&token=s3cret")
         expect(page.get_by_test_id("screenshot")).to_be_visible()
         assert page.url == f"{viewer.url}/a/b/?row=operation/0&step=1"
+
+
+@pytest.mark.parametrize("route", ["answers?", "text?part=step&"])
+def test_a_step_that_does_not_exist_is_not_found(viewer, route):
+    assert {status(viewer, f"/webtraj/{route}row=search/0&step={step}") for step in (-1, 10**30)} == {404}
+
+
+def test_every_file_that_the_first_step_needs_is_preloaded(page, viewer):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.route("**/webtraj/row?*", lambda route: None)
+    with page.expect_request("**/webtraj/row?*"):
+        hints = page.goto(viewer.url).headers["link"]
+    needed = {
+        url.removeprefix(f"{viewer.url}/") for url in asked if "/webtraj/" in url and url.endswith((".js", ".css"))
+    }
+    assert needed == set(re.findall("<(.*?)>", hints))
+
+
+def test_background_work_that_timed_out_is_a_failure(dataset):
+    def work(advance):
+        raise TimeoutError("The disk did not answer.")
+
+    with pytest.raises(TimeoutError, match="disk"):
+        Build(webtraj.open(dataset.folder), work).wait(60)
 
 
 def test_missing_data_is_an_error_and_not_the_demo(cli, tmp_path):

@@ -9,7 +9,7 @@ from webtraj.review.disagreements import answers_on
 
 from ..data import current_row, row_aliases
 from ..web import route
-from .rows import StepQuery
+from .rows import StepQuery, step_named
 
 
 class ShownAnswer(Struct):
@@ -21,8 +21,8 @@ class ShownAnswer(Struct):
 
 
 def answers(query: StepQuery) -> list[ShownAnswer]:
-    row = current_row(query.row)
-    return [_shown(stored, row.steps[query.step]) for stored in answers_on(row, query.step, row_aliases(row.id))]
+    row, step = current_row(query.row), step_named(query)
+    return [_shown(stored, step) for stored in answers_on(row, query.step, row_aliases(row.id))]
 
 
 def _shown(stored: Stored, step: Step) -> ShownAnswer:

@@ -1,9 +1,6 @@
 """A Browse result: a page of it, the matches around a step, a crop for the contact sheet, and its files."""
 
 import io
-import os
-import shlex
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import parse_qsl
@@ -20,13 +17,12 @@ from webtraj.catalog.stars import starred_episodes
 from webtraj.catalog.tables import Catalog
 from webtraj.review.answers import AnswerStore
 from webtraj.review.disagreements import disputed_by_policy
-from webtraj.review.suspects import MIN_SCORE, ranking_of
+from webtraj.review.suspects import MIN_SCORE
 
-from ..data import current_row, current_source, whole_catalog
+from ..data import current_row, current_source, ranking_build, whole_catalog
 from ..settings import settings
-from ..web import route
+from ..web import clamped_page, route
 from .rows import StepQuery
-from .suspects import suspects_progress
 
 PAGE_SIZE = 50
 
@@ -76,10 +72,6 @@ class ResultPage(Struct):
     note: str = ""
 
 
-class Waiting(Struct):
-    ranking: float  # the share of the screenshots read so far
-
-
 class MatchQuery(StepQuery):
     query: str
 
@@ -99,24 +91,21 @@ class SaveQuery(Struct):
     format: Literal["ids", "csv"]
 
 
-def results(asked: PageQuery) -> ResultPage | Waiting:
+def results(asked: PageQuery) -> ResultPage:
     catalog, listing = whole_catalog(), Listing.parse(asked.query)
     size, text = listing.page_size, listing.where.text
     may_be_early = asked.early and text and asked.page == 1 and not listing.disagrees
     if listing.sort == "suspects":
         require_known_names(catalog, listing.where)
-        if (share := suspects_progress(catalog)) is not None:
-            return Waiting(share)
+        ranking = ranking_build(catalog).soon()
     elif may_be_early and (first := find_first(catalog, size, listing.shown, listing.unit, listing.sort)):
         return ResultPage(entries_of(first, 0, size, text))
     result = _result(catalog, listing)
-    pages = max(-(-len(result) // size), 1)
-    page = min(max(asked.page, 1), pages)
+    page, pages = clamped_page(asked.page, len(result), size)
     entries = entries_of(result, (page - 1) * size, page * size, text)
     clicks = result.num_clicks() if listing.view == "sheet" else None
     found = ResultPage(entries, page, pages, len(result), int(np.sum(result.counts)), clicks, _export_command(listing))
     if listing.sort == "suspects":
-        ranking = ranking_of(catalog)
         found.note = f"Suspects are hints. {ranking.summary}"
         for entry, index in zip(entries, result.steps((page - 1) * size, page * size).tolist(), strict=True):
             entry.suspicion = ranking.reason(index) if ranking.scores[index] >= MIN_SCORE else ""
@@ -125,6 +114,8 @@ def results(asked: PageQuery) -> ResultPage | Waiting:
 
 def matches(asked: MatchQuery) -> Matches:
     catalog, listing = whole_catalog(), Listing.parse(asked.query)
+    if listing.sort == "suspects":
+        ranking_build(catalog).soon()
     result = _result(catalog, listing)
     around = result.around(catalog.step_index(asked.row, asked.step))
     entry, previous, following = (
@@ -156,18 +147,10 @@ def save(asked: SaveQuery) -> Response:
 
 def _export_command(listing: Listing) -> str:
     """`--where` knows no model's answers, so such a result is named by the file that Save ids writes."""
-    given = settings()
-    words = ["webtraj", "export", os.path.abspath(given.data) if os.path.exists(given.data) else given.data, "subset"]
-    options: dict[str, Sequence[str | None]] = {
-        "--format": ["jsonl"],
-        "--config": given.configs,
-        "--coordinates": [given.coordinates],
-        "--allow-folder": current_source().allow_folders,
-        "--where": [listing.shown.to_query()],
-        "--keep": [listing.disagrees and "row-ids.txt"],
-    }
-    words += [word for name, values in options.items() for value in values if value for word in (name, value)]
-    return shlex.join([*words, "--whole-episodes"] if listing.unit == "episodes" and "--where" in words else words)
+    arguments = ["subset", "--format", "jsonl", *(["--keep", "row-ids.txt"] if listing.disagrees else [])]
+    if where := listing.shown.to_query():
+        arguments += ["--where", where, *(["--whole-episodes"] if listing.unit == "episodes" else [])]
+    return settings().command("export", *arguments)
 
 
 def _result(catalog: Catalog, listing: Listing) -> Result:
@@ -180,9 +163,7 @@ def _result(catalog: Catalog, listing: Listing) -> Result:
 def _cached_result(catalog: Catalog, listing: Listing, stars: bytes, answers_stamp: str) -> Result:
     among = disputed_by_policy(catalog, listing.disagrees) if listing.disagrees else None
     if listing.sort == "suspects":
-        while suspects_progress(catalog) is not None:  # each call waits a while
-            pass
-        return find_ranked(catalog, listing.shown, listing.unit, ranking_of(catalog).scores, among)
+        return find_ranked(catalog, listing.shown, listing.unit, ranking_build(catalog).result().scores, among)
     return find(catalog, listing.shown, listing.unit, listing.sort, among)
 
 

@@ -6,13 +6,11 @@ from webtraj.catalog.comparing import Comparison, compare, repeated_tasks, same_
 from webtraj.catalog.texts import text_pattern
 from webtraj.limits import MAX_TEXT_LENGTH
 
-from ..data import catalog_build, current_source, is_local, whole_catalog
+from ..data import catalog_build, current_source, file_of, is_local, whole_catalog
 from ..web import route
-from .episodes import Scanning
 from .rows import RowQuery
 
 _LISTED = 100
-_PATIENCE_SECONDS = 1
 
 
 class PairQuery(Struct):
@@ -35,12 +33,9 @@ class Tasks(Struct):
     total: int
 
 
-def others(query: RowQuery) -> Task | Scanning:
+def others(query: RowQuery) -> Task:
     """The replay asks this after its first step, which starts the background scan. It downloads no other config."""
-    source = current_source()
-    build = catalog_build(None if is_local(source) else source.locate(query.row)[0].config, is_awaited=False)
-    if (catalog := build.wait(_PATIENCE_SECONDS)) is None:
-        return Scanning(build.progress)
+    catalog = catalog_build(None if is_local(current_source()) else file_of(query.row).config, is_awaited=False).soon()
     found = same_task(catalog, query.row)
     return Task(catalog.rows[catalog.row_index(query.row)].task, [it.id for it in found[:_LISTED]], len(found))
 

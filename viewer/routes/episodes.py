@@ -11,13 +11,6 @@ from ..web import route
 from .rows import RowQuery
 
 _LISTED = 200
-_PATIENCE_SECONDS = 1
-
-
-class Scanning(Struct):
-    """The answer while the catalog is being built. The player asks again."""
-
-    scanning: float
 
 
 class ListQuery(Struct):
@@ -39,21 +32,16 @@ class Listing(Struct):
     note: str | None
 
 
-def outline(query: RowQuery) -> Outline | Scanning:
+def outline(query: RowQuery) -> Outline:
     file, number = current_source().locate(query.row)
-    build = catalog_build(file.config)
-    if (catalog := build.wait(_PATIENCE_SECONDS)) is None:
-        return Scanning(build.progress)
-    return outline_of(catalog, row_id(file.config, number))
+    return outline_of(catalog_build(file.config).soon(), row_id(file.config, number))
 
 
-def listing(query: ListQuery) -> Listing | Scanning:
+def listing(query: ListQuery) -> Listing:
     """The episodes whose task holds the text, or that have a row with that id."""
     from webtraj.catalog.search import find_episodes  # the viewer starts sooner without pyarrow
 
-    build = catalog_build(query.config)
-    if (catalog := build.wait(_PATIENCE_SECONDS)) is None:
-        return Scanning(build.progress)
+    catalog = catalog_build(query.config).soon()
     found = find_episodes(catalog, query.text)
     return Listing([_listed(catalog, episode) for episode in found[:_LISTED]], len(found), catalog.broken_notice)
 

@@ -8,10 +8,9 @@ from webtraj.checks.evidence import Evidence
 from webtraj.checks.findings import Finding
 from webtraj.images.change import Change
 from webtraj.review.context import StepContext, context_of
-from webtraj.review.suspects import ranking_of
 from webtraj.storage.source import Source
 
-from ..data import current_row, current_source, whole_catalog
+from ..data import current_row, current_source, file_of, ranking_build, row_catalog, whole_catalog
 from ..web import route
 from .rows import StepQuery
 
@@ -36,7 +35,7 @@ def evidence(query: EvidenceQuery) -> OpenEvidence:
     context, reason = _context(query), None
     if query.suspect:
         catalog = whole_catalog()
-        reason = ranking_of(catalog).reason(catalog.step_index(query.row, query.step))
+        reason = ranking_build(catalog).soon().reason(catalog.step_index(query.row, query.step))
     return OpenEvidence(context.row.steps[query.step].loss, context.evidence(), reason)
 
 
@@ -55,12 +54,11 @@ def _findings(source: Source) -> list[Finding]:
 
 def change(query: StepQuery) -> Change | None:
     """Apart from the rest, since it decodes two screenshots."""
-    return _context(query).change(current_source().locate(query.row)[0].screenshots)
+    return _context(query).change(file_of(query.row).screenshots)
 
 
 def _context(query: StepQuery) -> StepContext:
-    catalog = whole_catalog(current_source().locate(query.row)[0].config)
-    return context_of(catalog, query.row, query.step, current_row)
+    return context_of(row_catalog(query.row).soon(), query.row, query.step, current_row)
 
 
 ROUTES = [

@@ -1,6 +1,5 @@
 """The Review page's report, and its list of disputes."""
 
-import shlex
 from collections import Counter
 from typing import Any
 
@@ -11,10 +10,10 @@ from webtraj.review.corrections import corrections_in
 from webtraj.review.disputes import DOUBTS, doubtful_steps
 from webtraj.review.formatting import agreement_table, headlines, remarks, strata_table
 from webtraj.review.report import DEFAULT_MARGIN, build_report
-from webtraj.storage.source import Source
 
 from ..data import whole_catalog
-from ..web import route
+from ..settings import settings
+from ..web import clamped_page, route
 
 _LISTED_CHANGES = 50
 _PAGE_SIZE = 100
@@ -32,10 +31,8 @@ class DisputesQuery(Struct):
 
 def report(query: ReportQuery) -> dict[str, Any]:
     catalog = whole_catalog()
-    found, changes = (
-        build_report(catalog, Filter.parse([query.part]), query.points / 100),
-        corrections_in(catalog).changes,
-    )
+    found = build_report(catalog, Filter.parse([query.part]), query.points / 100)
+    changes, is_remote = corrections_in(catalog).changes, catalog.source.folder.is_remote
     return {
         "part": found.subset,
         "points": query.points,
@@ -50,16 +47,16 @@ def report(query: ReportQuery) -> dict[str, Any]:
             "masked": sum(not change.loss for change in changes),
             "trained": sum(change.loss for change in changes),
             "changes": changes[:_LISTED_CHANGES],
-            "command": _apply_command(catalog.source),
-            "remote": catalog.source.folder.is_remote,
+            "command": settings().command("review apply", "corrected", data="DATA" if is_remote else None),
+            "remote": is_remote,
+            "hasRuns": bool(settings().runs),
         },
     }
 
 
 def disputes(query: DisputesQuery) -> dict[str, Any]:
     steps = doubtful_steps(whole_catalog(), Filter.parse([query.part]))
-    pages = max(-(-len(steps) // _PAGE_SIZE), 1)
-    page = min(max(query.page, 1), pages)
+    page, pages = clamped_page(query.page, len(steps), _PAGE_SIZE)
     unsettled = Counter(doubt for step in steps if not step.settled for doubt in step.doubts)
     return {
         "steps": steps[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE],
@@ -67,14 +64,6 @@ def disputes(query: DisputesQuery) -> dict[str, Any]:
         "pages": pages,
         "unsettled": {doubt: unsettled[doubt] for doubt in DOUBTS},
     }
-
-
-def _apply_command(source: Source) -> str:
-    options = [("--config", config) for config in source.configs if not source.is_whole]
-    options += [("--coordinates", source.coordinates)] if source.coordinates else []
-    options += [("--allow-folder", folder) for folder in source.allow_folders]
-    data = "DATA" if source.folder.is_remote else source.root
-    return shlex.join(["webtraj", "review", "apply", data, "corrected", *(word for it in options for word in it)])
 
 
 ROUTES = [route("/review/report", ReportQuery, report), route("/review/disputes", DisputesQuery, disputes)]

@@ -10,11 +10,12 @@ from webtraj.catalog.script import RowScript, browser_image, row_script
 from webtraj.errors import NotFoundError
 from webtraj.records.jsontext import from_json
 from webtraj.records.messages import opening_message, step_places
+from webtraj.records.model import Step
 from webtraj.records.prompts import system_prompt, tool_schemas
 from webtraj.records.rows import decode_record
 from webtraj.storage.cache import fingerprint
 
-from ..data import current_row, current_source
+from ..data import current_row, current_source, file_of
 from ..web import route
 
 
@@ -31,19 +32,24 @@ class ScreenshotQuery(RowQuery):
     version: str = ""
 
 
-class TextQuery(RowQuery):
+class TextQuery(StepQuery):
     part: Literal["system", "tools", "opening", "step", "row"]
-    step: int = 0
+
+
+def step_named(query: StepQuery) -> Step:
+    steps = current_row(query.row).steps
+    if not 0 <= query.step < len(steps):
+        raise NotFoundError(f"{query.row} has no step {query.step}.")
+    return steps[query.step]
 
 
 def script(query: RowQuery) -> RowScript:
-    file = current_source().locate(query.row)[0]
-    return row_script(current_row(query.row), file.screenshots, row_version(query.row))
+    return row_script(current_row(query.row), file_of(query.row).screenshots, row_version(query.row))
 
 
 def row_version(row_id: str) -> str:
     """Changes with the row's file, and with its screenshots."""
-    file = current_source().locate(row_id)[0]
+    file = file_of(row_id)
     return fingerprint(file.key, file.version, file.screenshots.stamp_of(current_row(row_id).images))
 
 
@@ -52,7 +58,7 @@ def screenshot(query: ScreenshotQuery) -> Response:
     images = current_row(query.row).images
     if not 0 <= query.image < len(images):
         raise NotFoundError(f"{query.row} has no image {query.image}.")
-    data, kind = browser_image(current_source().locate(query.row)[0].screenshots, images[query.image])
+    data, kind = browser_image(file_of(query.row).screenshots, images[query.image])
     caching = "private, max-age=600" if query.version else "no-cache"
     return Response(data, headers={"Cache-Control": caching}, media_type=kind)
 
@@ -69,9 +75,9 @@ def text(query: TextQuery) -> str:
     [(_, line)] = file.lines([file.span(number)])
     if query.part == "row":
         return _indented(from_json(line))
-    if not 0 <= query.step < row.num_steps:
-        raise NotFoundError(f"{query.row} has no step {query.step}.")
-    return _indented(decode_record(line)[1][step_places(decode_record(line)[1])[query.step]])
+    step_named(query)
+    messages = decode_record(line)[1]
+    return _indented(messages[step_places(messages)[query.step]])
 
 
 def _indented(value: object) -> str:

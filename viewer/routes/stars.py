@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from webtraj.catalog.stars import set_star, starred_episodes
 
-from ..data import current_source, whole_catalog
+from ..data import row_catalog
 from ..web import route
 
 
@@ -14,12 +14,12 @@ class Star(Struct):
 
 
 def star(asked: Star) -> Star:
-    catalog = whole_catalog(current_source().locate(asked.row)[0].config)
+    catalog = row_catalog(asked.row).soon()
     return Star(asked.row, bool(starred_episodes(catalog)[catalog.row_episodes[catalog.row_index(asked.row)]]))
 
 
 def change_star(asked: Star) -> Star:
-    set_star(whole_catalog(current_source().locate(asked.row)[0].config), asked.row, asked.starred)
+    set_star(row_catalog(asked.row).result(), asked.row, asked.starred)
     return asked
 
 

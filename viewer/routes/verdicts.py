@@ -17,10 +17,9 @@ from webtraj.review.recording import Draw, Submission, dataset_name, draw_from, 
 from webtraj.review.store import Verdict, VerdictStore, person_named
 
 from ..cards import Card, card_of
-from ..data import catalog_build, current_row, current_source, row_aliases, whole_catalog
+from ..data import catalog_build, current_row, current_source, ranking_build, row_aliases, whole_catalog
 from ..web import route
 from .rows import RowQuery, row_version
-from .suspects import suspects_progress
 
 _BATCH = 40  # more than a burst of key presses can use up before the next batch arrives
 _UNDOABLE = 5
@@ -74,11 +73,11 @@ def choices(queue: Queue) -> list[str]:
     return listed(catalog) if listed else []
 
 
-def batch(query: BatchQuery) -> Batch | dict[str, float]:
+def batch(query: BatchQuery) -> Batch:
     _require_dataset(query.dataset)
     catalog = whole_catalog()
-    if query.kind == SUSPECTS and (share := suspects_progress(catalog)) is not None:
-        return {"scanning": share}
+    if query.kind == SUSPECTS:
+        ranking_build(catalog).soon()
     contents, judged = contents_of(catalog, query), already_judged(catalog, query, query.reviewer)
     order = contents.steps
     is_done = np.isin(order, np.concatenate([[], *(item.indexes for item in judged)]))

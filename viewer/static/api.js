@@ -50,22 +50,19 @@ export async function request(url, options = {}) {
   throw Object.assign(new Error(body.error), { status: response.status });
 }
 
-export async function get(path, query, signal) {
-  return (await request(routeUrl(path, query), { signal })).json().catch(unreachable);
+/** Asks again for as long as the answer waits for background work, and tells `onProgress` the share that is done. */
+export async function get(path, query, signal, onProgress) {
+  for (;;) {
+    const response = await request(routeUrl(path, query), { signal });
+    const answer = await response.json().catch(unreachable);
+    if (response.status !== 202) return answer;
+    onProgress?.(answer.progress);
+  }
 }
 
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
   return (await request(routeUrl(path), { method: "POST", headers, body: JSON.stringify(body) })).json().catch(unreachable);
-}
-
-/** Asks again for as long as the route answers that the catalog is being built. */
-export async function getWhenScanned(path, query, signal, onProgress) {
-  for (;;) {
-    const answer = await get(path, query, signal);
-    if (!("scanning" in answer)) return answer;
-    onProgress(`Scanning the file… ${Math.round(answer.scanning * 100)}%`);
-  }
 }
 
 /** Remembers the promises that `load` returns, for the latest `size` keys. Failures are forgotten. */

@@ -37,16 +37,13 @@ export function afterPaint(work) {
   requestAnimationFrame(() => setTimeout(work));
 }
 
-const styles = new Map();
+const styles = new WeakMap();
 
-/** Loads `static/<name>.css`, once each. */
-export function loadStyles(...names) {
-  for (const name of names.filter((name) => !styles.has(name))) {
-    const href = new URL(`${name}.css`, import.meta.url);
-    const loaded = (done) => document.head.append(h("link", { rel: "stylesheet", href, onload: done, onerror: done }));
-    styles.set(name, new Promise(loaded));
-  }
-  return Promise.all(names.map((name) => styles.get(name)));
+/** Loads `static/<name>.css` once. It applies for as long as `holder` is in the page. */
+export function loadStyles(name, holder = document.head) {
+  const loaded = styles.get(holder) ?? styles.set(holder, {}).get(holder);
+  const href = new URL(`${name}.css`, import.meta.url);
+  return (loaded[name] ??= new Promise((done) => holder.append(h("link", { rel: "stylesheet", href, onload: done, onerror: done }))));
 }
 
 /** `kind` is S, O, masked, trained, switch or context. */

@@ -16,7 +16,8 @@ export default function ({ parentElement, data }) {
 
 async function start(parent, [folder, module, data, query], context) {
   const base = new URL(`${folder}/`, location.origin);
-  const styles = import(`${base}dom.js`).then(({ loadStyles }) => loadStyles("base", module));
+  // A page's stylesheet leaves with it, or its classes would restyle the next page's.
+  const styles = import(`${base}dom.js`).then(({ loadStyles }) => Promise.all([loadStyles("base"), loadStyles(module, parent)]));
   const [code, { writeQuery }] = await Promise.all([import(`${base}${module}.js`), import(`${base}api.js`), styles]);
   if (context.signal.aborted) return;
   if (query) writeQuery(query);

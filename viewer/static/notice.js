@@ -7,6 +7,16 @@ export function failure(error, retry) {
   return h("span.wt-failure", { "data-testid": "failure" }, h("span", error.message), button);
 }
 
+export function scanningWords(share) {
+  return `Scanning the file… ${Math.floor(share * 100)}%`;
+}
+
+/** The wait for suspects. */
+export function rankingView(share) {
+  const words = `Reading each screenshot once, to rank the flags… ${Math.floor(share * 100)}%`;
+  return [h("div", words), h("progress", { value: share, "aria-label": "Ranking the flags" })];
+}
+
 /** A line that shows a lasting note or, until `recover` is called, an error. */
 export class Notice {
   element = h(".wt-notice", { role: "status" });

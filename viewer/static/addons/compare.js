@@ -1,5 +1,5 @@
 // Links an episode to the others of its task.
-import { getWhenScanned, pageUrl } from "../api.js";
+import { get, pageUrl } from "../api.js";
 import { h } from "../dom.js";
 
 export default function (player) {
@@ -22,7 +22,7 @@ export default function (player) {
     [asked, controller] = [row.id, new AbortController()];
     const signal = AbortSignal.any([player.signal, controller.signal]);
     try {
-      const { total } = await getWhenScanned("same-task", { row: row.id }, signal, () => {});
+      const { total } = await get("same-task", { row: row.id }, signal);
       link.textContent = `Same task (${total.toLocaleString("en")})`;
       link.href = pageUrl("compare", { a: row.id });
       place.hidden = total === 0;

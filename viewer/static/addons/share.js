@@ -2,11 +2,12 @@
 import { request, routeUrl } from "../api.js";
 import { h, loadStyles } from "../dom.js";
 
+const LABEL = "Share ▾";
 const KINDS = { html: "Page that plays (.html)", gif: "Animation (.gif)", png: "Filmstrip (.png)" };
 
 export default function (player) {
   const close = () => (menu.open = false);
-  const label = h("summary", { role: "button", title: "Save this episode as a file" }, "Share");
+  const label = h("summary", { role: "button", title: "Save this episode as a file" }, LABEL);
   const items = Object.entries(KINDS).map(([kind, words]) => h("button", { onclick: () => save(kind) }, words));
   const menu = h("details.wt-menu", { onkeydown: ({ key }) => key === "Escape" && close() }, label, h("div", items));
 
@@ -24,7 +25,7 @@ export default function (player) {
     } catch (error) {
       player.controls.notice.fail(error, () => save(kind));
     }
-    label.textContent = "Share";
+    label.textContent = LABEL;
   }
 
   loadStyles("share/menu");

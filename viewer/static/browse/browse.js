@@ -1,7 +1,7 @@
 // Browse. The URL's query is its whole state, so links, reloads and the Back button all keep the filter.
 import { get, routeUrl, writeQuery } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
-import { failure, Notice } from "../notice.js";
+import { failure, Notice, rankingView } from "../notice.js";
 import { filterBar, withChanges } from "./filters.js";
 import { lastPlace, rememberPlace, resultQuery } from "./place.js";
 import { episodesTable, sheet, stepsTable } from "./views.js";
@@ -30,7 +30,6 @@ const SORTS = {
   shuffled: "Shuffled",
 };
 const SLOW_MILLISECONDS = 1500;
-const POLL_MILLISECONDS = 400;
 
 export default function (root, data, { signal }) {
   new Browse(root, data, signal).load();
@@ -62,7 +61,8 @@ class Browse {
     const clear = () => this.change(Object.fromEntries([...this.query.keys()].filter((key) => !["view", "sort"].includes(key)).map((key) => [key, ""])));
     const sortOption = ([value, label]) => h("option", { value, selected: value === this.query.get("sort") }, label);
     const sort = h("select", { "aria-label": "Sort", onchange: ({ target }) => this.change({ sort: target.value }) }, Object.entries(SORTS).map(sortOption));
-    const bar = h(".wt-bar", this.#views, this.#count, h(".wt-grow"), sort, this.#pager.elements, Object.values(this.#saves), this.#command.button);
+    const saving = h(".wt-bar", Object.values(this.#saves), this.#command.button);
+    const bar = h(".wt-bar", this.#views, this.#count, h(".wt-grow"), sort, this.#pager.element, saving);
     const filters = filterBar(this.query, data, (changes) => this.change(changes), clear);
     this.#notice.say(data.notice);
     root.append(h(".wt-browse", this.#notice.element, filters, bar, this.#command.element, this.#note, this.#list));
@@ -88,13 +88,7 @@ class Browse {
     const slow = setTimeout(() => (this.#count.textContent = "Working…"), SLOW_MILLISECONDS);
     this.#list.ariaBusy = true;
     try {
-      let first = await get("results", { ...asked, early: true }, signal);
-      while (first.ranking != null) {
-        clearTimeout(slow);
-        this.#showRanking(first.ranking);
-        await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
-        first = await get("results", asked, signal);
-      }
+      const first = await get("results", { ...asked, early: true }, signal, (share) => (clearTimeout(slow), this.#showRanking(share)));
       this.#showEntries(first.entries);
       this.#showCount(first);
       if (first.total == null) this.#showCount(await get("results", asked, signal));
@@ -149,8 +143,7 @@ class Browse {
 
   #showRanking(share) {
     this.#list.ariaBusy = false;
-    const words = `Reading each screenshot once, to rank the flags… ${Math.floor(share * 100)}%`;
-    this.#showNoResult(h(".wt-empty", h("div", words), h("progress", { value: share, "aria-label": "Ranking the flags" })));
+    this.#showNoResult(h(".wt-empty", rankingView(share)));
   }
 
   #showNoResult(element) {
@@ -165,7 +158,7 @@ class Pager {
   #next = h("button", { "aria-label": "Next page", onclick: () => this.#turn(this.page + 1) }, "›");
   #number = h("input.wt-page", { type: "number", "aria-label": "Page", min: 1, onchange: ({ target }) => this.#turn(Number(target.value)) });
   #of = h("span.wt-muted");
-  elements = [this.#previous, this.#number, this.#of, this.#next];
+  element = h(".wt-bar", this.#previous, this.#number, this.#of, this.#next);
 
   constructor(onTurn) {
     this.onTurn = onTurn;

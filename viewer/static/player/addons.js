@@ -17,7 +17,9 @@ import { afterPaint } from "../dom.js";
 const REST_MILLISECONDS = 120;
 
 export async function loadAddons(names, player) {
-  const modules = await Promise.all(names.map((name) => import(`../addons/${name}.js`)));
+  // A browser asks for a module that failed only after a reload.
+  const fail = () => (player.controls.notice.fail(new Error("A part of this page could not be loaded."), () => location.reload()), []);
+  const modules = await Promise.all(names.map((name) => import(`../addons/${name}.js`))).catch(fail);
   for (const module of modules) module.default(player);
 }
 

@@ -37,7 +37,6 @@ export class Controls {
       toStep("Next masked", "m", "Next masked step", seek("masked", 1)),
       toStep("Next switch", "s", "Next switch", seek("isSwitch", 1)),
       this.position,
-      h(".wt-grow"),
       this.addons,
     );
     player.keys.bind("M", "Previous masked step", () => player.go(seek("masked", -1)()));

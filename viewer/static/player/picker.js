@@ -1,7 +1,7 @@
 // Chooses an episode: a menu of configs, the neighbours, and a dialog that finds one by its task or by a row's id.
-import { getWhenScanned } from "../api.js";
+import { get } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
-import { failure } from "../notice.js";
+import { failure, scanningWords } from "../notice.js";
 import { keyButton } from "./controls.js";
 
 export class EpisodeChooser {
@@ -49,7 +49,7 @@ function openPicker(root, config, onPick) {
     const { signal } = (controller = new AbortController());
     try {
       const query = { config, text: input.value };
-      const { episodes, total, note } = await getWhenScanned("episodes", query, signal, (text) => (status.textContent = text));
+      const { episodes, total, note } = await get("episodes", query, signal, (share) => (status.textContent = scanningWords(share)));
       const shown = total > episodes.length && `; the first ${episodes.length} are shown`;
       setChildren(status, plural(total, "episode"), shown, note && `. ${note}`);
       setChildren(list, episodes.map(item));

@@ -2,6 +2,7 @@
 import { remembered } from "../api.js";
 import { afterPaint, h, plural } from "../dom.js";
 import { Keys } from "../keys.js";
+import { scanningWords } from "../notice.js";
 import { StepListeners } from "./addons.js";
 import { ROUTES } from "./backend.js";
 import { Controls } from "./controls.js";
@@ -106,7 +107,7 @@ export class Player {
       notice.recover();
       this.#setEpisode(Episode.ofRow(row), missing);
       this.go(missing ? 0 : number);
-      const progress = (text) => notice.say(`${text} The rest of the episode joins when it ends.`);
+      const progress = (share) => notice.say(`${scanningWords(share)} The rest of the episode joins when it ends.`);
       const outline = await this.backend.outline(row.id, signal, progress);
       signal.throwIfAborted();
       this.#join(outline, missing);

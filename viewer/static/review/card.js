@@ -37,9 +37,9 @@ export class CardView {
     if (!card) return;
     this.#task.textContent = card.task;
     setChildren(this.#position, this.link(card.row, card.step), ` · side ${card.side}`);
-    const [image, after] = await Promise.all(pictures(card));
+    const [image, after, ...others] = await Promise.all(pictures(card));
     if (card !== this.#card) return;
-    this.#scene.show(card, card.script, { observation: card.script.observation.text, image, after });
+    this.#scene.show(card, card.script, { observation: card.script.observation.text, image, after, others });
     if (this.blind) this.element.querySelector("[data-testid=flag]").remove();
     this.shown = card;
     const evidence = h(".wt-evidence", { "data-testid": "evidence" }, evidenceView(card.evidence, this.link));
@@ -57,10 +57,10 @@ export class CardView {
   }
 }
 
-/** Starts loading both screenshots. */
+/** Starts loading the screenshot, the one after it, and any other image that the step was given. */
 function pictures({ row, key, script, after }) {
-  const urls = [screenshotUrl({ id: row, version: key }, script.image), screenshotUrl({ id: after.row, version: key }, after.image)];
-  return urls.map(loadScreenshot);
+  const load = (id, image) => loadScreenshot(screenshotUrl({ id, version: key }, image));
+  return [load(row, script.image), load(after.row, after.image), ...script.other_images.map((image) => load(row, image))];
 }
 
 function precedingView({ preceding }) {

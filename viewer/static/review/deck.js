@@ -59,12 +59,8 @@ export class Deck {
     try {
       // The server must know of verdicts from before a reload, or it would deal their steps again.
       if (this.total == null) await outbox.flush();
-      let batch;
-      while ("scanning" in (batch = await get("review/batch", { ...this.query, start: this.#next }, this.signal))) {
-        this.scanning = batch.scanning;
-        this.onChange();
-      }
-      this.#take(batch);
+      const progress = (share) => ((this.scanning = share), this.onChange());
+      this.#take(await get("review/batch", { ...this.query, start: this.#next }, this.signal, progress));
       this.problem = null;
     } catch (error) {
       this.problem = error.status ? error.message : "The viewer cannot be reached. Retrying…";

@@ -10,6 +10,7 @@ import showReview from "./review.js";
 
 const VIEWS = { Review: showReview, Disputes: showDisputes, Report: showReport };
 const FOLDED = "webtraj-filters-folded";
+const SHORT_WINDOW = 760; // pixels, below which the screenshot needs the filters' room
 const OWN_KEYS = ["view", "queue", "which", "seed", "blind", "points", "page"];
 
 export default function (root, data, { signal }) {
@@ -29,7 +30,7 @@ class ReviewPage {
     // Review's keys are dead while a field has the focus.
     const onkeydown = (event) => event.key === "Enter" && !event.isComposing && event.target.matches("input") && event.target.blur();
     root.append(h(".wt-review-page", h(".wt-review-head", { onkeydown }, this.#controls, this.#filters), this.#body));
-    this.#filters.hidden = localStorage.getItem(FOLDED) === "true";
+    this.#filters.hidden = JSON.parse(localStorage.getItem(FOLDED)) ?? innerHeight < SHORT_WINDOW;
     this.#showFilters();
   }
 

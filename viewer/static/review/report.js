@@ -32,13 +32,13 @@ function figure({ title, rate, detail }) {
   return h(".wt-figure", { "data-testid": "figure" }, h(".wt-label", title), h("strong", rate), h("span", detail));
 }
 
-function copyView({ masked, trained, changes, command, remote }) {
+function copyView({ masked, trained, changes, command, remote, hasRuns }) {
   markSeen(changes);
   const line = ({ row, step, loss, reason }) => ({ Step: stepLink(row, step), Becomes: loss ? "trained" : "masked", Because: reason });
   const counts = `Over the whole dataset, verdicts would mask ${plural(masked, "step")} and train ${plural(trained, "step")}.`;
   const how = remote ? "Download the dataset, and name its folder as DATA:" : "This writes the copy, and leaves the original as it is:";
   const more = masked + trained > changes.length && h(".wt-muted", `These are the first ${changes.length}. The copy lists them all.`);
-  return h("section.wt-copy", { "data-testid": "copy" }, h(".wt-label", "The corrected copy"), h("div", `${counts} ${how}`), h(".wt-code", command), table(changes.map(line)), more);
+  return h("section.wt-copy", { "data-testid": "copy" }, h(".wt-label", "The corrected copy"), h("div", `${counts} ${hasRuns ? "The copy holds only the first of this viewer's folders. " : ""}${how}`), h(".wt-code", command), table(changes.map(line)), more);
 }
 
 export function table(lines) {

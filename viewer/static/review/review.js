@@ -2,6 +2,7 @@
 import { get } from "../api.js";
 import { afterPaint, h, plural, setChildren } from "../dom.js";
 import { Keys } from "../keys.js";
+import { rankingView } from "../notice.js";
 import { Ballot, verdictName } from "./ballot.js";
 import { CardView } from "./card.js";
 import { Deck } from "./deck.js";
@@ -67,7 +68,7 @@ class Review {
     if (card !== this.#card) this.ballot.note = "";
     this.view.show((this.#card = card));
     if (card && !queue.blind) markSeen([card]);
-    const pass = scanning != null && ["Comparing the screenshots, once. ", h("progress", { value: scanning }), ` ${Math.floor(scanning * 100)}%`];
+    const pass = scanning != null && rankingView(scanning);
     setChildren(this.#notice, card ? "" : finished ? this.#farewell() : pass || (problem ?? "Loading…"));
     this.#remark.textContent = queue?.notice ?? "";
     this.#showProgress();

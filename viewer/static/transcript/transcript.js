@@ -2,7 +2,7 @@
 import { get, onBackOrForward, pageUrl, pushHistory, writeQuery } from "../api.js";
 import { h, plural, setChildren } from "../dom.js";
 import { Keys } from "../keys.js";
-import { Notice } from "../notice.js";
+import { Notice, scanningWords } from "../notice.js";
 import { ROUTES } from "../player/backend.js";
 import { EpisodeChooser } from "../player/picker.js";
 import { openingPlace, rememberPlace } from "../player/place.js";
@@ -53,7 +53,7 @@ class Transcript {
     this.#views.forEach((button, at) => (button.ariaPressed = Boolean(at) === this.isTraining));
     this.#notice.recover();
     try {
-      const outline = await ROUTES.outline(row, signal, (text) => this.#notice.say(text));
+      const outline = await ROUTES.outline(row, signal, (share) => this.#notice.say(scanningWords(share)));
       const ofEachRow = (route) => Promise.all(outline.rows.map(({ id }) => get(route, { row: id }, signal)));
       const [rows, messages] = await Promise.all([ofEachRow("row"), this.isTraining && ofEachRow("messages")]);
       const losses = outline.rows.flatMap((row) => row.losses);
