@@ -62,14 +62,15 @@ PAGES = {
     "Transcript, trained or context": ("transcript?row=search/0&view=training", "[data-testid=trained]"),
     "Repeated tasks": ("compare", ".wt-tasks > *"),
     "Compare": ("compare?a=hybrid/0&b=operation/0", STEP),
-    "Findings": ("findings", "text=checks:"),
+    "Findings": ("findings", ".stMain h3"),
     "Review": ("review", STEP),
     "Suspects queue": ("review?queue=suspects", STEP),
     "Browse, suspects first": ("browse?view=steps&sort=suspects", ENTRY),
     "Disputes": ("review?view=Disputes", "[data-testid=disputes] a"),
     "Report": ("review?view=Report", "[data-testid=report]"),
 }
-_PICTURES_LOADED = "() => [...document.images].every((image) => image.complete || image.loading === 'lazy')"
+# Checked at every frame. `wait_for_selector` pauses for up to half a second.
+_IS_SHOWN = "(it) => document.querySelector(it) && [...document.images].every((i) => i.complete || i.loading == 'lazy')"
 
 
 def main() -> None:
@@ -119,8 +120,7 @@ def _pages(data: Path) -> Iterator[tuple[str, Run]]:
 
         def visit(path: str, selector: str) -> None:
             page.goto(f"{viewer.url}/{path}")
-            page.wait_for_selector(selector)
-            page.wait_for_function(_PICTURES_LOADED)
+            page.wait_for_function(_IS_SHOWN, arg=selector)
 
         page.set_default_timeout(timeout_seconds * 1000)
         page.add_init_script("localStorage.setItem('webtraj-reviewer', 'benchmark')")
@@ -145,7 +145,7 @@ def _share(page: Page, kind: str) -> None:
 
 def _star(page: Page) -> None:
     page.keyboard.press("*")
-    page.wait_for_selector(".wt-star[aria-pressed=true]")
+    page.wait_for_function(_IS_SHOWN, arg=".wt-star[aria-pressed=true]")
 
 
 def _process(*arguments: object) -> Run:
