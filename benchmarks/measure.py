@@ -125,6 +125,10 @@ def run_suite(name: str, data: Path, temporary: str, suite_repeats: int, timeout
     """Prints its results. Its temporary files go to `temporary`, which the caller removes even after a kill."""
     global repeats, timeout_seconds
     repeats, timeout_seconds, tempfile.tempdir = suite_repeats, timeout, temporary
+    for path in data.glob("*.jsonl"):  # or whoever goes first would warm the page cache for the other
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
     for result in import_module(f"benchmarks.suites.{name}").run(data):
         print(result, flush=True)
 

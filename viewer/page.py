@@ -9,7 +9,6 @@ import streamlit as st
 
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
-from webtraj.records.model import row_id
 
 from .data import catalog_build, current_source
 from .settings import settings
@@ -58,8 +57,8 @@ def starting_row() -> dict[str, Any]:
     source = current_source()
     if not (first := starting_file(source)):
         raise DataError(f"{source.root} has no rows to show: its files are empty.")
-    configs = [file.config for file in source.files if file.size]
-    return {"row": row_id(first.config, 0), "configs": configs, "dataset": source.fingerprint}
+    configs = {file.config: file.first_row for file in source.files if file.size}
+    return {"row": first.first_row, "configs": configs, "dataset": source.fingerprint}
 
 
 def index_in_url(key: str, options: list[str]) -> int:

@@ -1,6 +1,5 @@
 """From launch to the first screenshot, with empty caches and the dataset out of the page cache."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import Browser
 
 import webtraj
-from benchmarks.measure import Result, Run, in_turns, scratch
+from benchmarks.measure import Result, Run, evict, in_turns, scratch
 from benchmarks.suites.browse import EMPTY_APP, empty_app, first_page
 from tests.support.viewer import chromium, running_viewer
 
@@ -27,7 +26,6 @@ def run(data: Path) -> Iterator[Result]:
 
 def _cold_start(browser: Browser, data: Path, query: str) -> Run:
     for path in filter(Path.is_file, data.iterdir()):
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        evict(path)
     with scratch():
         return first_page(browser, partial(running_viewer, data), query, '[data-testid="screenshot"]')

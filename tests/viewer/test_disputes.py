@@ -33,9 +33,9 @@ def inverted(catalog, copy):
 
 def test_disputes_are_listed_settled_and_applied(page, dataset, cli, tmp_path):
     catalog, turns = open_catalog(dataset.folder), iter(range(20))
-    given = review_sample(catalog, 20, lambda flag: flag != (next(turns) < 3), reviewer="Ann")[:3]
+    given = review_sample(catalog, 20, lambda flag: flag != (next(turns) < 3), reviewer="Reviewer A")[:3]
     given.sort(key=lambda it: catalog.step_index(it.row, it.step))
-    review_sample(catalog, 20, bool, reviewer="Bob")
+    review_sample(catalog, 20, bool, reviewer="Reviewer B")
     with running_viewer(dataset.folder) as viewer:
         page.goto(f"{viewer.url}/review?view=Report")
         page.get_by_role("button", name="See the 3 disputed steps").click()
@@ -43,18 +43,18 @@ def test_disputes_are_listed_settled_and_applied(page, dataset, cli, tmp_path):
             [f"{it.row} step {it.step}" for it in given]
         )
         page.get_by_role("button", name="Settle 3 disputed").click()
-        page.get_by_label("Your name").fill("Cy")
+        page.get_by_label("Your name").fill("Reviewer C")
         page.keyboard.press("Enter")
         for verdict in given:
             expect_at(page, (verdict.row, verdict.step))
-            expect(page.get_by_test_id("verdicts")).to_contain_text("Ann: ")
+            expect(page.get_by_test_id("verdicts")).to_contain_text("Reviewer A: ")
             judge(page, "t" if verdict.should_train else "m")
         expect(page.get_by_text("You have reviewed every step")).to_be_visible()
         page.get_by_role("button", name="Disputes").click()
         expect(page.get_by_role("cell", name="settled")).to_have_count(3)
         page.get_by_role("button", name="Report").click()
-        expect(page.get_by_role("row").filter(has_text="Ann and Bob")).to_contain_text("85.0%")
-        expect(page.get_by_test_id("copy").get_by_role("cell", name="final verdict of Cy")).to_have_count(3)
+        expect(page.get_by_role("row").filter(has_text="Reviewer A and Reviewer B")).to_contain_text("85.0%")
+        expect(page.get_by_test_id("copy").get_by_role("cell", name="final verdict of Reviewer C")).to_have_count(3)
         command = page.get_by_test_id("copy").locator(".wt-code").inner_text()
     assert sum(stratum.wrong for stratum in build_report(catalog).strata) == 3
     cli(*shlex.split(command)[1:], cwd=tmp_path)
@@ -67,11 +67,11 @@ def test_a_person_overrules_the_judge_in_its_queue(page, dataset, cli, tmp_path)
     steps = [number for number, step in enumerate(row.steps) if step.loss][:2]
     AnswerStore().add(Stored(RunKey("judge", "critic", "judge-1", ""), content_key(row), it, wrong) for it in steps)
     with running_viewer(dataset.folder) as viewer:
-        start(page, viewer.url, "Ann", "queue=judge")
+        start(page, viewer.url, "Reviewer A", "queue=judge")
         expect(page.get_by_label("Which")).to_have_value("critic")
         expect(page.get_by_test_id("progress")).to_have_text("0 of 2")
         judge(page, "t")
-        saved(page, "Ann")
+        saved(page, "Reviewer A")
     cli("review", "apply", dataset.folder, tmp_path / "out", "--judge", "critic")
     assert inverted(catalog, tmp_path / "out") == {(row.id, steps[1])}
 
@@ -80,14 +80,14 @@ def test_suspects_are_a_blind_queue_that_enters_no_estimate(page, tmp_path):
     turns = iter(range(660))
     data = write_clicks(tmp_path / "data", lambda is_hit: int(is_hit != (next(turns) == 15)))
     with running_viewer(data) as viewer:
-        start(page, viewer.url, "Ann", "queue=suspects")
+        start(page, viewer.url, "Reviewer A", "queue=suspects")
         expect_at(page, ("rows/1", 4))
         expect(page.get_by_test_id("remark")).to_contain_text("AUC")
         expect(page.get_by_test_id("reason")).to_have_count(0)
         judge(page, "m")
         page.keyboard.press("f")
         expect(page.get_by_test_id("last")).to_contain_text("such steps are")
-        assert [(it.origin, it.blind) for it in saved(page, "Ann")] == [("queue", True)]
+        assert [(it.origin, it.blind) for it in saved(page, "Reviewer A")] == [("queue", True)]
     assert build_report(open_catalog(data)).total is None
 
 

@@ -1,10 +1,12 @@
 """Other people's rows in the Replay and the Transcript."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
+import webtraj
 from tests.support import rows as make
 from tests.support.viewer import running_viewer
 from tests.viewer.test_review import start
@@ -84,7 +86,7 @@ def test_a_second_image_a_video_and_a_question_are_shown_as_such(page, url):
 
 
 def test_a_reviewer_sees_all_that_the_step_was_given(page, url):
-    start(page, url, "Ann", "queue=hits&config=chat")
+    start(page, url, "Reviewer A", "queue=hits&config=chat")
     expect(page.locator("figure", has_text="Also given").locator("img")).to_be_visible()
     page.keyboard.press("t")
     expect(page.get_by_test_id("question")).to_have_text("And in this clip?")
@@ -94,3 +96,12 @@ def test_a_reviewer_sees_all_that_the_step_was_given(page, url):
 def test_the_trained_share_counts_all_that_is_marked_as_trained(page, url):
     page.goto(f"{url}/transcript?row=thinking/0&view=training")
     expect(page.locator(".wt-row-heading")).to_contain_text("90.0% of its text is trained")
+
+
+def test_an_export_opens_on_the_first_rows_that_it_has(page, dataset, tmp_path):
+    webtraj.export(dataset.folder, tmp_path, "parquet", shape=webtraj.Shape(keep=["search/2", "operation/1"]))
+    with running_viewer(tmp_path) as viewer:
+        page.goto(viewer.url)
+        expect(page).to_have_url(re.compile("row=search(/|%2F)2"))
+        page.get_by_label("Config").select_option("operation")
+        expect(page.get_by_test_id("screenshot")).to_be_visible()

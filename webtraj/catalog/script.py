@@ -68,7 +68,7 @@ def row_script(row: Row, screenshots: Screenshots, version: str = "") -> RowScri
     inputs = inputs_of(row)
     steps = [
         msgspec.structs.replace(
-            step_script(row, step, observation, screenshots),
+            _step_script(row, step, observation, screenshots),
             **msgspec.structs.asdict(own),
             next_question=following.question is not None,
         )
@@ -79,7 +79,7 @@ def row_script(row: Row, screenshots: Screenshots, version: str = "") -> RowScri
     return RowScript(row.id, row.task, row.side, row.first_step, steps, observation_in_history(row), version)
 
 
-def step_script(row: Row, step: Step, observation: Observation, screenshots: Screenshots) -> StepScript:
+def _step_script(row: Row, step: Step, observation: Observation, screenshots: Screenshots) -> StepScript:
     message, reply = row.messages[step.message], step_reply(row, step)
 
     def measure() -> Size | None:

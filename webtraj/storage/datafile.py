@@ -56,6 +56,11 @@ class DataFile(Struct, frozen=True):
         return self.blob.size
 
     @property
+    def first_row(self) -> str:
+        """Its id, without reading it."""
+        return row_id(self.config, array("q", self.numbers)[0] if self.numbers else 0)
+
+    @property
     def screenshots(self) -> Screenshots:
         return screenshots_in(self.scope)
 

@@ -8,12 +8,12 @@ export class EpisodeChooser {
   #outline = {};
 
   constructor(root, configs, keys, onPick) {
-    const onchange = ({ target }) => (target.blur(), onPick(`${target.value}/0`));
+    const onchange = ({ target }) => (target.blur(), onPick(configs[target.value]));
     const neighbour = (text, key, which, label) => {
       const button = keyButton(keys, text, key, label, () => this.#outline[which] && onPick(this.#outline[which]));
       return Object.assign(button, { ariaLabel: label });
     };
-    this.config = h("select", { "aria-label": "Config", onchange }, configs.map((name) => h("option", { value: name }, name)));
+    this.config = h("select", { "aria-label": "Config", onchange }, Object.keys(configs).map((name) => h("option", { value: name }, name)));
     this.previous = neighbour("‹", "[", "previous", "Previous episode");
     this.picker = keyButton(keys, "Episodes ▾", "e", "Pick an episode", () => openPicker(root, this.config.value, onPick));
     this.next = neighbour("›", "]", "next", "Next episode");
