@@ -24,6 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_WORKERS = 8
+_work: Callable[[Any], Any]  # of this process, if it is a worker
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
@@ -55,18 +56,21 @@ def default_workers() -> int:
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None
 ) -> Iterator[Result]:
-    """Yields the results in order, keeping only a few ahead of the caller."""
+    """Yields the results in order, keeping only a few ahead of the caller.
+
+    Forked workers inherit `function`, so with the default `workers` it may be a closure, and hold what is slow to load.
+    """
     workers = min(workers or default_workers(), len(items))
     if workers <= 1:
         yield from map(function, items)
         return
-    pool = ProcessPoolExecutor(workers, _WorkerContext(), initializer=_follow_parent)
+    pool = ProcessPoolExecutor(workers, _WorkerContext(), initializer=_start_worker, initargs=(function,))
     pending: deque[Future[Result]] = deque()
     try:
         with _interrupts_deferred():
-            pending.append(pool.submit(function, items[0]))  # which starts the workers
+            pending.append(pool.submit(_work_on, items[0]))  # which starts the workers
         for item in items[1:]:
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(_work_on, item))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
@@ -102,6 +106,18 @@ def _interrupts_deferred() -> Iterator[None]:
             signal.signal(number, handler)
     for arrival in arrived:
         signal.raise_signal(arrival)
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _work
+    _work = function
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # as in a DataLoader's worker: the parent's thread pool would hang here
+    _follow_parent()
+
+
+def _work_on(item: Any) -> Any:
+    return _work(item)
 
 
 def _follow_parent() -> None:

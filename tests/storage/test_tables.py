@@ -45,6 +45,16 @@ def test_a_dataset_keeps_its_ids_order_and_screenshots(dataset, rows):
         opened.row("search/0")
 
 
+def test_a_dataset_as_it_was_loaded_is_read_from_its_files_until_they_change(own_dataset):
+    rows, source = load_dataset(own_dataset.folder, split="train"), webtraj.open(own_dataset.folder)
+    expected = all_rows(source)
+    assert webtraj.open(rows).files == source.files
+    assert len(all_rows(load_dataset(own_dataset.folder, split="train[:2]"))) == 2
+    assert all_rows(rows.map(lambda row: webtraj.set_loss(row, 0, 0)))[0].steps[0].loss == 0
+    make.write_jsonl(own_dataset.folder / "search.jsonl", [make.search_row(make.answer())])
+    assert all_rows(rows) == expected
+
+
 def test_repeated_rows_get_new_numbers_and_new_columns_join_extra(rows):
     twice = datasets.concatenate_datasets([rows.select([1, 0])] * 2).add_column("reward", [1, 2, 3, 4])
     found = [(row.id, json.loads(row.extra)["reward"]) for row in all_rows(twice)]

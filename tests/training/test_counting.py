@@ -1,6 +1,5 @@
 """Runs on a tiny processor here, and on real models' in tests/trainers/trl."""
 
-import pickle
 from itertools import groupby
 
 from webtraj.training.collator import IGNORED, Collator
@@ -12,7 +11,7 @@ from webtraj.training.shape import Shape
 
 def test_the_counts_are_those_of_the_collators_batch(dataset, processor):
     plan, collator = plan_samples(dataset.folder, shape=Shape(keep_images=2)), Collator(processor)
-    counter = pickle.loads(pickle.dumps(TokenCounter(processor, plan.reader.source)))
+    counter = TokenCounter(processor, plan.reader.source)
     for sample, row in zip(plan.reader.samples(plan.cuts("train")), training_dataset(plan), strict=True):
         count, batch = counter(sample), collator([row])
         runs = groupby(batch["labels"][0].tolist(), lambda label: label != IGNORED)

@@ -149,7 +149,7 @@ def test_both_shares_hold_together_and_leave_validation_alone(many):
         ({"mix": {"hybird": 1}}, "hybird"),
         ({"mix": {"search": 0, "hybrid": 0}}, "leaves no config"),
         ({"mix": {"search": 1}, "mix_steps": 1}, "too small"),
-        ({"mix": {"search": 1}, "switch_share": 0.1}, "No chosen row trains a switch"),
+        ({"mix": {"search": 1}, "switch_share": 0.1}, "No sample trains a switch"),
         ({"switch_share": 0.9999999}, "the limit is 1,000"),
         ({"where": Filter(config=("hybird",))}, "hybird"),
     ],

@@ -12,6 +12,7 @@ from webtraj.loading.shares import Shuffle
 from webtraj.loading.streams import RowStream, Stream
 from webtraj.loading.tarorder import DEFAULT_BUFFER_MB, TarStream
 from webtraj.storage.blobs.base import Token
+from webtraj.storage.datasets import remember
 from webtraj.storage.source import Configs, Data, Folders, Source, open_source
 from webtraj.storage.splits import VALIDATION, held_out, is_held_out
 
@@ -129,7 +130,10 @@ def load_dataset(
             builder.download_and_prepare(num_proc=num_proc, download_mode=download_mode)
         except OSError as error:  # datasets calls each of them "Cannot find data file", even a full disk
             raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
-        return builder.as_dataset(split, in_memory=keep_in_memory)
+        loaded = builder.as_dataset(split, in_memory=keep_in_memory)
+        if split is None or (isinstance(split, str) and split == "train"):
+            remember(loaded if split else loaded["train"], part.files)
+        return loaded
 
     validation = held_out(source.configs)
     if isinstance(split, str | NamedSplit) and str(split).startswith(VALIDATION):

@@ -74,6 +74,9 @@ class DataFile(Struct, frozen=True):
         """Changes whenever its rows do."""
         return fingerprint(self.version, self.screenshots.fingerprint if self.needs_sizes else None)
 
+    def is_current(self) -> bool:
+        return self.blob.is_current() and (self.blob.label != self.label or version_of(self.blob) == self.version)
+
     def download(self) -> LocalBlob:
         return self.blob if isinstance(self.blob, LocalBlob) else local_blob(self.blob.download())
 

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import xxhash
 
 from webtraj.errors import DataError
+from webtraj.parallel import parallel_map
 from webtraj.records.jsontext import from_json
 from webtraj.records.model import Point, Row
 from webtraj.records.points import points_of
@@ -20,9 +22,15 @@ from webtraj.storage.cache import entry_path, fingerprint
 from webtraj.storage.cells import Cell, read_bytes, split_url
 from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import SCHEME, Scope
-from webtraj.storage.tables import files_of, row_from
+from webtraj.storage.tables import RowLine, files_of, lines_of, row_from
 
 _BATCH_ROWS = 16
+_loaded: dict[str, tuple[DataFile, ...]] = {}  # by a Dataset's fingerprint, which any change to it replaces
+
+
+def remember(dataset: Any, files: tuple[DataFile, ...]) -> None:
+    """The Dataset holds just these files' rows, so until either changes there is nothing to copy."""
+    _loaded[dataset._fingerprint] = files
 
 
 def dataset_files(dataset: Any, original: Callable[[str, Row], Row]) -> list[DataFile]:
@@ -37,6 +45,8 @@ def dataset_files(dataset: Any, original: Callable[[str, Row], Row]) -> list[Dat
         )
     if dataset.format["type"] == "custom":
         raise DataError("This Dataset has a transform, which changes rows only as they are read. Use `map` instead.")
+    if (files := _loaded.get(dataset._fingerprint)) and all(file.is_current() for file in files):
+        return list(files)
     if not len(dataset):
         raise DataError("This Dataset has no rows. Loosen the filter that made it.")
     if "images" not in dataset.column_names:
@@ -59,14 +69,17 @@ def dataset_files(dataset: Any, original: Callable[[str, Row], Row]) -> list[Dat
                 draft.write_bytes(data)
         return str(path)
 
-    def rows() -> Iterator[Row]:
-        for columns in (row for batch in table.iter(_BATCH_ROWS) for row in batch.to_pylist()):
-            row = row_from(columns, list(map(reference, columns["images"] or ())))
-            yield _with_edited_points(row, partial(original, scope.root))
+    def lines_from(start: int) -> list[RowLine]:
+        batch = table[start : start + _BATCH_ROWS].to_pylist()
+        rows = (row_from(columns, list(map(reference, columns["images"] or ()))) for columns in batch)
+        return list(lines_of(label, [_with_edited_points(row, partial(original, scope.root)) for row in rows]))
+
+    def lines() -> Iterator[RowLine]:
+        return chain.from_iterable(parallel_map(lines_from, range(0, len(table), _BATCH_ROWS)))
 
     stamp = fingerprint(label, copies.stat().st_ino)
     allowed = (*scope.allowed, str(copies.resolve())) if places.keys() - {scope} else scope.allowed
-    return files_of(label, Scope(scope.root, "", allowed), stamp, rows)
+    return files_of(label, Scope(scope.root, "", allowed), stamp, lines)
 
 
 def _place(cell: Cell) -> tuple[Scope, str] | None:

@@ -16,7 +16,7 @@ from webtraj.storage.datafile import DataFile
 from webtraj.storage.screenshots import Scope
 from webtraj.storage.shards import INSIDE, parquet_errors, parquet_file
 from webtraj.storage.splits import VALIDATION, held_out_name
-from webtraj.storage.tables import files_of, row_from
+from webtraj.storage.tables import files_of, lines_of, row_from
 from webtraj.storage.tarwalk import walk_of
 
 MANIFEST = "export.json"
@@ -33,7 +33,11 @@ def export_files(folder: Folder) -> list[DataFile]:
     """Empty unless the folder is such an export."""
     shards = shards_in(folder) if MANIFEST in folder.list().files else []
     stamp = fingerprint([(shard.name, shard.stamp) for shard in shards])
-    return files_of(folder.root, Scope(folder.root), stamp, lambda: _rows(folder, shards)) if shards else []
+    return (
+        files_of(folder.root, Scope(folder.root), stamp, lambda: lines_of(folder.root, _rows(folder, shards)))
+        if shards
+        else []
+    )
 
 
 def _rows(folder: Folder, shards: list[Blob]) -> Iterator[Row]:

@@ -168,7 +168,8 @@ def open_source(
     scale, allowed = scale_named(coordinates), _resolved(allow_folders)
     if not isinstance(data, str | os.PathLike | Source):
         files = dataset_files(data, lambda root, row: open_source(root, row.source).row(row.id))
-        data = Source(files[0].scope.root, tuple(sorted(files, key=_published_first)), is_whole=True)
+        is_copy = bool(files[0].numbers)  # and then nothing else in the folder belongs with it
+        data = Source(files[0].scope.root, tuple(sorted(files, key=_published_first)), is_whole=is_copy)
     if isinstance(data, Source):
         if (scale or data.coordinates, allowed or data.allow_folders) != (data.coordinates, data.allow_folders):
             raise DataError("These data are open already. Give coordinates and allow_folders to webtraj.open instead.")

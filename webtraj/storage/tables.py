@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +24,8 @@ from webtraj.storage.screenshots import Scope
 
 _COLUMNS = Row.__struct_fields__
 
+RowLine = tuple[str, str, bytes]  # a row's config, its id and its line
+
 
 def row_from(columns: Json, images: list[str]) -> Row:
     """Other columns join the row's `extra`. Exports of release 0.1 lack `dialect` and `coordinates`."""
@@ -38,7 +40,15 @@ def row_from(columns: Json, images: list[str]) -> Row:
     return row
 
 
-def files_of(label: str, scope: Scope, stamp: str, read: Callable[[], Iterable[Row]]) -> list[DataFile]:
+def lines_of(label: str, rows: Iterable[Row]) -> Iterator[RowLine]:
+    for row in rows:
+        try:
+            yield row.source, row.id, line_of(row)
+        except DataError as error:
+            raise DataError(f"Row {row.id} of {label}: {error}.") from None
+
+
+def files_of(label: str, scope: Scope, stamp: str, read: Callable[[], Iterable[RowLine]]) -> list[DataFile]:
     """One for each config. `label` names the rows in the cache, and `read` is called unless they are there."""
     numbers = load("tables", label, stamp, dict[str, list[int]]) or {}
     paths = {config: path for config in numbers if (path := existing_file("tables", (label, config), stamp))}
@@ -57,21 +67,18 @@ def files_of(label: str, scope: Scope, stamp: str, read: Callable[[], Iterable[R
     ]
 
 
-def _write(label: str, stamp: str, rows: Iterable[Row]) -> tuple[dict[str, list[int]], dict[str, Path]]:
+def _write(label: str, stamp: str, lines: Iterable[RowLine]) -> tuple[dict[str, list[int]], dict[str, Path]]:
     ids: dict[str, list[str]] = defaultdict(list)
     drafts: dict[str, BinaryIO] = {}
     with ExitStack() as stack:
         beside = cache_folder() if os.access(cache_folder(), os.W_OK) else None
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=beside))
         bar = stack.enter_context(progress_bar("Reading", None, " rows"))
-        for row in rows:
-            if row.source not in drafts:
-                drafts[row.source] = stack.enter_context(Path(folder, str(len(drafts))).open("wb"))
-            try:
-                drafts[row.source].writelines([line_of(row), b"\n"])
-            except DataError as error:
-                raise DataError(f"Row {row.id} of {label}: {error}.") from None
-            ids[row.source].append(row.id.rpartition("/")[2])
+        for config, row_id, line in lines:
+            if config not in drafts:
+                drafts[config] = stack.enter_context(Path(folder, str(len(drafts))).open("wb"))
+            drafts[config].writelines([line, b"\n"])
+            ids[config].append(row_id.rpartition("/")[2])
             bar.update()
         paths = {config: cached_file("tables", (label, config), stamp, _mover(it)) for config, it in drafts.items()}
     store("tables", label, stamp, numbers := {config: _numbers(own) for config, own in ids.items()})

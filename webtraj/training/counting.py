@@ -27,9 +27,6 @@ class TokenCounter:
         self._size_of = lru_cache(4096)(lambda config, image: source.file(config).screenshots.pixel_size(image))
         self._image_tokens = lru_cache(None)(self._count_image)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TokenCounter, (self.template.processor, self.source)
-
     @property
     def fingerprint(self) -> str:
         processor, tokenizer = self.template.processor, self.template.tokenizer

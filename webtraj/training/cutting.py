@@ -1,9 +1,5 @@
 """Cuts all of a plan's rows, on several cores where that takes reading them."""
 
-import os
-import sys
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from webtraj.errors import DataError
@@ -18,8 +14,6 @@ if TYPE_CHECKING:
     from webtraj.training.counting import TokenCounter
 
 _BATCH_STEPS = 2000
-# Forked workers find their job here. Sending it would load the tokenizer again for each batch.
-_jobs: dict[int, Callable[[SelectedRow], RowCuts]] = {}
 
 
 def token_counter(processor: Any, source: Source, shape: Shape) -> "TokenCounter | None":
@@ -58,23 +52,13 @@ def cut_rows(reader: SampleReader, selected: list[SelectedRow], shape: Shape, pr
 def _read_cuts(
     reader: SampleReader, selected: list[SelectedRow], shape: Shape, counter: CountTokens | None
 ) -> dict[str, RowCuts]:
-    def job(row: SelectedRow) -> RowCuts:
-        return reader.sampler.cuts(reader.source, reader.source.row(row.entry.id), row.trained, shape, counter)
+    def cut(batch: list[SelectedRow]) -> dict[str, RowCuts]:
+        source, sampler = reader.source, reader.sampler
+        return {it.entry.id: sampler.cuts(source, source.row(it.entry.id), it.trained, shape, counter) for it in batch}
 
     rows: dict[str, RowCuts] = {}
-    batches = batch_by_size(selected, _BATCH_STEPS, lambda row: row.entry.num_steps)
-    _jobs[id(job)] = job
-    try:
-        with progress_bar("Cutting rows" if counter is None else "Counting tokens", len(selected), "row") as bar:
-            for found in parallel_map(partial(_run, id(job), os.getpid()), batches):
-                rows |= found
-                bar.update(len(found))
-    finally:
-        del _jobs[id(job)]
+    with progress_bar("Cutting rows" if counter is None else "Counting tokens", len(selected), "row") as bar:
+        for found in parallel_map(cut, batch_by_size(selected, _BATCH_STEPS, lambda row: row.entry.num_steps)):
+            rows |= found
+            bar.update(len(found))
     return rows
-
-
-def _run(job: int, parent: int, batch: list[SelectedRow]) -> dict[str, RowCuts]:
-    if os.getpid() != parent and (torch := sys.modules.get("torch")):
-        torch.set_num_threads(1)  # as in a DataLoader's worker: the parent's thread pool would hang here
-    return {row.entry.id: _jobs[job](row) for row in batch}
