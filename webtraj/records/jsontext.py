@@ -8,6 +8,8 @@ import msgspec
 from webtraj.errors import DataError
 from webtraj.limits import MAX_JSON_VALUES, MAX_NESTING
 
+Json = dict[str, Any]
+
 TOO_DEEP = f"its JSON is nested more than {MAX_NESTING} levels deep"
 
 _decode = msgspec.json.Decoder().decode

@@ -5,8 +5,8 @@ from typing import Any
 
 from webtraj.errors import DataError
 from webtraj.records.dialects import DIALECTS
-from webtraj.records.dialects.base import Dialect, Json
-from webtraj.records.jsontext import from_json, to_json
+from webtraj.records.dialects.base import Dialect
+from webtraj.records.jsontext import Json, from_json, to_json
 from webtraj.records.model import NO_KEYS, Message, Part
 
 IMAGE_TAG = "<image>"

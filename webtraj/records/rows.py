@@ -7,8 +7,8 @@ from typing import Any
 from webtraj.errors import DataError, RecordingError
 from webtraj.records.calls import Reply
 from webtraj.records.dialects import CHAT, DIALECTS, MARKS, harness
-from webtraj.records.dialects.base import Dialect, Json, Opening
-from webtraj.records.jsontext import from_json, read_json, to_json
+from webtraj.records.dialects.base import Dialect, Opening
+from webtraj.records.jsontext import Json, from_json, read_json, to_json
 from webtraj.records.keys import task_key
 from webtraj.records.messages import STEP_ROLES, messages_key, opening_message, read_messages, read_published, respell
 from webtraj.records.model import NO_KEYS, REASONING, SWITCH, Message, Row, Scale, Side, Step, row_id

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from webtraj.errors import DataError
-from webtraj.records.dialects.base import Json
+from webtraj.records.jsontext import Json
 from webtraj.records.model import Message, Part, Point, Row, Step
 from webtraj.records.rows import STATED, parse_row, stated_keys
 

@@ -19,6 +19,7 @@ from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.images.decode import decode_image
 from webtraj.images.marks import marked
 from webtraj.records.dialects import ENDINGS
+from webtraj.records.jsontext import Json
 from webtraj.records.model import REASONING, SWITCH, Message, Part, Row, Step
 from webtraj.records.replies import reply_of
 from webtraj.review.answers import REASONING_PROMPT, TASK_PROMPT, Answer, Judgement, judge_prompt
@@ -31,7 +32,7 @@ from webtraj.served.results import Run, RunReport, RunResult, StepId, percent, s
 from webtraj.served.running import Server, run_question
 from webtraj.storage.source import Configs, Data
 from webtraj.terminal import aligned
-from webtraj.training.chat import Json, request_messages
+from webtraj.training.chat import request_messages
 
 _SETTINGS = {"temperature": 0, "max_tokens": 2048}
 _RECENT_ACTIONS = 8

@@ -14,9 +14,9 @@ from webtraj.catalog.filters import Where, as_filter
 from webtraj.catalog.tables import Catalog, open_catalog
 from webtraj.errors import DataError
 from webtraj.records.calls import Reply
-from webtraj.records.jsontext import to_json
+from webtraj.records.jsontext import Json, to_json
 from webtraj.records.model import ANSWER, REASONING, SWITCH, Message, Row
-from webtraj.records.points import points_of, to_pixels
+from webtraj.records.points import Size, points_of, to_pixels
 from webtraj.records.prompts import tools_of
 from webtraj.records.replies import read_reply, reply_of
 from webtraj.review.answers import DEFAULT_RADIUS, Answer, Prediction
@@ -26,8 +26,8 @@ from webtraj.served.results import Run, RunReport, RunResult, StepId, percent, s
 from webtraj.served.running import Server, run_question
 from webtraj.storage.source import Configs, Data
 from webtraj.terminal import aligned, printable
-from webtraj.training.chat import Json, request_messages
-from webtraj.training.gui4b_prompt import FilePath, Gui4bFiles, Gui4bRow, Gui4bSample, Size, read_gui4b_files
+from webtraj.training.chat import request_messages
+from webtraj.training.gui4b_prompt import FilePath, Gui4bFiles, Gui4bRow, Gui4bSample, read_gui4b_files
 
 _OWN_SETTINGS = {"temperature": 0, "max_tokens": 4096}
 _MODEL_CARD_SETTINGS = {

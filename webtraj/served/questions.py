@@ -16,12 +16,12 @@ from webtraj.catalog.filters import Filter, matching_steps
 from webtraj.catalog.tables import Catalog
 from webtraj.errors import DataError
 from webtraj.parallel import progress_bar
+from webtraj.records.jsontext import Json
 from webtraj.records.keys import content_key
 from webtraj.records.model import Message, Row
 from webtraj.review.answers import Answer, Kind, RunKey
 from webtraj.seeded import seeded_order
 from webtraj.storage.imagefiles import open_image
-from webtraj.training.chat import Json
 
 _CACHED_ROWS = 32
 NO_SCALE = "the scale of its coordinates is unknown; give --coordinates"  # why a step is skipped

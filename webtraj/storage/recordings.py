@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from webtraj.errors import DataError, RemoteError
 from webtraj.parallel import batch_by_size, parallel_map, progress_bar
-from webtraj.records.jsontext import read_json, to_json
+from webtraj.records.jsontext import Json, read_json, to_json
 from webtraj.records.rows import STATED
 from webtraj.storage.blobs.base import Blob
 from webtraj.storage.blobs.local import LocalBlob, local_blob
 from webtraj.storage.cache import cached_file, existing_file, fingerprint, load, store
 from webtraj.storage.layouts import LAYOUTS, TASK_FILES
-from webtraj.storage.layouts.base import Json, Layout, Place, read_whole
+from webtraj.storage.layouts.base import Layout, Place, read_whole
 from webtraj.storage.sniffing import is_lines_name, is_row, mentions_rows, records_in, unpacked
 
 _FIRST_RECORDS = 20  # among which one has to show what the file holds

@@ -14,7 +14,7 @@ import msgspec
 
 from webtraj.errors import DataError
 from webtraj.parallel import progress_bar
-from webtraj.records.dialects.base import Json
+from webtraj.records.jsontext import Json
 from webtraj.records.model import Row
 from webtraj.records.writing import line_of, require_same_flags
 from webtraj.storage.blobs.local import local_blob

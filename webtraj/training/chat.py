@@ -7,10 +7,9 @@ from typing import Any
 
 import msgspec
 
+from webtraj.records.jsontext import Json
 from webtraj.records.model import NO_KEYS, Message
 from webtraj.records.replies import reply_of
-
-Json = dict[str, Any]
 
 _ROLES = {"tool_response": "tool", "tool_call": "assistant"}
 _ZERO_WIDTH_SPACE = "\u200b"

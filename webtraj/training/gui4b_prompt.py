@@ -17,11 +17,11 @@ from webtraj.errors import DataError
 from webtraj.records.calls import Reply
 from webtraj.records.model import ANSWER, NO_KEYS, Message, Part, Row
 from webtraj.records.observations import observations_of
+from webtraj.records.points import Size
 from webtraj.records.replies import reply_of
 from webtraj.training.gui4b_actions import Translation, as_xml, translate
 
 FilePath = str | os.PathLike[str]
-Size = tuple[int, int]
 
 _UNKNOWN = "unknown"
 _MAX_URL = 300

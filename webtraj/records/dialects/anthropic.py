@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from webtraj.records.dialects.base import Dialect, Json, add_call, add_reasoning, parts_of, type_of
+from webtraj.records.dialects.base import Dialect, add_call, add_reasoning, parts_of, type_of
+from webtraj.records.jsontext import Json
 
 
 def respell(messages: list[Json]) -> bool:

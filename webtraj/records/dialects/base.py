@@ -6,9 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from webtraj.records.calls import Call, Reply
+from webtraj.records.jsontext import Json
 from webtraj.records.model import Scale, Side
-
-Json = dict[str, Any]
 
 
 class Opening(Struct, gc=False):

@@ -1,7 +1,7 @@
 """LLaMA-Factory's v1 format, whose parts are `{type, value}`."""
 
-from webtraj.records.dialects.base import Dialect, Json, add_call, add_reasoning, parts_of, type_of
-from webtraj.records.jsontext import json_or_text
+from webtraj.records.dialects.base import Dialect, add_call, add_reasoning, parts_of, type_of
+from webtraj.records.jsontext import Json, json_or_text
 
 
 def respell(messages: list[Json]) -> bool:

@@ -1,6 +1,7 @@
 """ShareGPT's `{from, value}` messages, and other names for the usual roles."""
 
-from webtraj.records.dialects.base import Dialect, Json
+from webtraj.records.dialects.base import Dialect
+from webtraj.records.jsontext import Json
 
 _KEYS = {"from": "role", "value": "content"}
 _ROLES = {

@@ -1,6 +1,7 @@
 """AgentNet: JSONL with a task on each line, beside `images/`. Its actions are pyautogui's, in fractions."""
 
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, action, has_keys, rows_of, step
+from webtraj.records.jsontext import Json
+from webtraj.storage.layouts.base import Layout, Place, Turn, action, has_keys, rows_of, step
 
 
 def convert(task: Json, place: Place) -> list[Json]:

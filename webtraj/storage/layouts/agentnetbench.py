@@ -1,7 +1,8 @@
 """AgentNetBench: a JSON file for each task, beside `images/`. Its actions are pyautogui's, in fractions."""
 
+from webtraj.records.jsontext import Json
 from webtraj.storage.layouts.agentnet import screenshot
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, action, has_keys, rows_of, step
+from webtraj.storage.layouts.base import Layout, Place, Turn, action, has_keys, rows_of, step
 
 
 def convert(task: Json, place: Place) -> list[Json]:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from webtraj.records.jsontext import Json
 from webtraj.records.model import Scale
-from webtraj.storage.layouts.base import Json, Layout, Place, has_keys, image, row, step, user
+from webtraj.storage.layouts.base import Layout, Place, has_keys, image, row, step, user
 
 _HARBOR_TOOL = "computer_action"  # of Harbor's own agent, in pixels, with the action as its `type`
 

@@ -9,13 +9,11 @@ from msgspec import Struct
 from webtraj.errors import DataError
 from webtraj.limits import MAX_LINE_BYTES, MAX_RECORDING_BYTES
 from webtraj.parallel import batch_by_size
-from webtraj.records.jsontext import from_json
+from webtraj.records.jsontext import Json, from_json
 from webtraj.records.model import Scale
 from webtraj.records.rows import STATED
 from webtraj.storage.blobs.base import Blob, Folder
 from webtraj.storage.tarheaders import member_name
-
-Json = dict[str, Any]
 
 
 class Place(Struct):

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, action, rows_of, step
+from webtraj.records.jsontext import Json
+from webtraj.storage.layouts.base import Layout, Place, Turn, action, rows_of, step
 
 _REQUEST = re.compile(r"<user_request>(.*?)</user_request>", re.DOTALL)
 

@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from webtraj.records.dialects.harness import SIDE_HEADING
+from webtraj.records.jsontext import Json
 from webtraj.records.model import Scale
 from webtraj.records.points import written_points
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, answer, has_keys, image, messages_of, row, user
+from webtraj.storage.layouts.base import Layout, Place, Turn, answer, has_keys, image, messages_of, row, user
 
 _SIDES = {"S": "SEARCH-BASED (S)", "O": "OPERATION-BASED (O)"}
 # The harness goes by the model's name too. Any other model may have been told a scale, which is not recorded.

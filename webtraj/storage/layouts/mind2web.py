@@ -3,7 +3,8 @@
 import re
 from itertools import zip_longest
 
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, action, answer, has_keys, rows_of, step
+from webtraj.records.jsontext import Json
+from webtraj.storage.layouts.base import Layout, Place, Turn, action, answer, has_keys, rows_of, step
 
 _ON_ELEMENT = re.compile(r"(?P<element>.*)->\s*(?P<verb>[A-Z_]{2,})\b:?(?P<text>.*)", re.DOTALL)
 _SENTENCE = re.compile(r"(?P<verb>[A-Z][A-Za-z]+)(?: (?P<text>.*)|$)", re.DOTALL)  # some submissions write these

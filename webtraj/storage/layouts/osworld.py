@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from webtraj.records.jsontext import json_or_text
-from webtraj.storage.layouts.base import Json, Layout, Place, Turn, action, rows_of, step
+from webtraj.records.jsontext import Json, json_or_text
+from webtraj.storage.layouts.base import Layout, Place, Turn, action, rows_of, step
 
 _SIGNALS = ("DONE", "FAIL", "WAIT")
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from webtraj.records.dialects.base import parts_of, type_of
+from webtraj.records.jsontext import Json
 from webtraj.records.messages import is_message
-from webtraj.storage.layouts.base import Json, Layout, Place, image, row, user
+from webtraj.storage.layouts.base import Layout, Place, image, row, user
 
 
 def convert(messages: list[Json], place: Place) -> list[Json]:
