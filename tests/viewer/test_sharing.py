@@ -93,6 +93,8 @@ def test_the_manuals_examples_and_the_component(page, tmp_path):
         expect(page.get_by_test_id("stText")).to_contain_text("search/0, step 0")
         page.get_by_role("combobox").click()
         page.get_by_role("option", name="hybrid/0").click()
+        expect(page.get_by_test_id("stText")).to_have_text([re.compile("hybrid/0, step 0")])
+        expect(page.locator("iframe")).to_have_count(1)  # Streamlit keeps the old one until its rerun ends
         expect(player.get_by_test_id("marker")).to_be_attached()
         for step in (1, 2):
             player.get_by_role("button", name="Next →").click()
