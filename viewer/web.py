@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
@@ -41,7 +41,7 @@ def route(path: str, shape: type[Any], handler: Callable[[Any], Any], method: st
             result = await run_in_threadpool(handler, asked)
         except NotReadyError as waiting:
             return json_response({"progress": waiting.progress}, 202)
-        except (DataError, OSError, msgspec.DecodeError) as error:
+        except (DataError, OSError, msgspec.DecodeError, ClientDisconnect) as error:
             status = 404 if isinstance(error, NotFoundError) else 503 if isinstance(error, OSError) else 400
             return json_response({"error": str(error)}, status)
         return result if isinstance(result, Response) else json_response(result)

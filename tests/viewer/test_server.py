@@ -30,6 +30,15 @@ def test_a_foreign_host_or_origin_is_refused(viewer, path, headers, allowed):
     assert status(viewer, path, **headers, Host="localhost:9000", Origin="http://localhost:9000") == allowed
 
 
+def test_a_tab_that_closes_amid_a_request_leaves_no_traceback(dataset):
+    head = b"POST /webtraj/set-star HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+    with running_viewer(dataset.folder) as viewer:
+        with socket.create_connection((viewer.host, viewer.port)) as tab:
+            tab.sendall(head)
+            assert tab.recv(100).startswith(b"HTTP/1.1 100")  # the route now waits for the body
+        assert status(viewer, "/webtraj/row?row=search/0") == 200
+
+
 def test_it_listens_on_this_machine_only(viewer):
     assert listening_on(viewer) == {"127.0.0.1"}
 
