@@ -72,17 +72,16 @@ def read_published(written: list[Any]) -> tuple[list[Message], list[str]] | None
             continue
         parts = []
         listed: list[Any] = content if type(content) is list else [None]
-        for part in listed:
-            match part:
-                case {"type": "text", "text": str(text)} if len(part) == 2:
-                    parts.append(Part("text", text))
-                case {"type": "image_url", "image_url": {"url": str(url)} as image} if (
-                    url and len(part) + len(image) == 3
-                ):
-                    parts.append(Part("image"))
-                    images.append(url)
-                case _:
-                    return None
+        for part in listed:  # a `match` statement takes twice as long
+            kind = part.get("type") if type(part) is dict and len(part) == 2 else None
+            if kind == "text" and type(text := part.get("text")) is str:
+                parts.append(Part("text", text))
+                continue
+            image = part.get("image_url") if kind == "image_url" else None
+            if type(image) is not dict or len(image) != 1 or type(url := image.get("url")) is not str or not url:
+                return None
+            parts.append(Part("image"))
+            images.append(url)
         messages.append(Message(role, parts, loss))
     return messages, images
 

@@ -32,6 +32,10 @@ _HEAD_BYTES = 256
 _FIRST_REQUEST_BYTES = 256 << 10
 _NEAR_ROWS = 20  # one of a remote file's first few rows is found by reading up to it
 
+# glibc hands a long row's memory back to the kernel, and the next row faults it in again, until a larger block has once
+# been freed: see "dynamic mmap threshold" in mallopt(3). This one's pages are never touched.
+bytes(CHUNK_BYTES)
+
 
 class DataFile(Struct, frozen=True):
     """The file as it was when it was found. A remote one is downloaded only when nothing less will do."""
