@@ -35,7 +35,7 @@ def run(data: Path) -> Iterator[Result]:
         cold = race(partial(from_disk, our_bytes_alone), partial(from_disk, webdataset_bytes))
         yield Result("Screenshot bytes in shuffled row order, from a cold tar", "a webdataset pass", *cold, 1)
     decoders = partial(decoding, our_decode), partial(decoding, pillow_decode)
-    yield Result("A decoded screenshot of a real page", "Pillow", *race(*decoders), 2)
+    yield Result("A decoded screenshot of the demo", "Pillow", *race(*decoders), 2)
 
 
 def our_search(data: Path) -> Callable[[], object]:
