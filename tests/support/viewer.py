@@ -44,6 +44,14 @@ def status(viewer, path, sock=None, **headers):
         return connection.getresponse().status
 
 
+def wait_until_noticed(page, url, text):
+    """On a busy machine the viewer looks for edited files less often, so `url` may answer with `text` late."""
+    deadline = time.monotonic() + 10
+    while text not in (body := page.request.get(url).text()):
+        assert time.monotonic() < deadline, body
+        time.sleep(0.02)
+
+
 @contextmanager
 def running_server(command, port, host="127.0.0.1", **options):
     """Runs a command until the block ends, and fails if it printed a traceback."""

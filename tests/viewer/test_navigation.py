@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.rows import answer, search_row, write_jsonl
-from tests.support.viewer import running_viewer
+from tests.support.viewer import running_viewer, wait_until_noticed
 
 
 def menu(page, title, shown):
@@ -78,6 +78,7 @@ def test_an_empty_file_and_a_broken_first_line_are_no_dead_end(page, tmp_path):
         page.get_by_role("button", name="Whole.").click()
         expect(page.get_by_test_id("transcript")).to_contain_text("Whole.")
         write_jsonl(path, [])
+        wait_until_noticed(page, f"{viewer.url}/webtraj/row?row=b/1", "b.jsonl is not read")
         page.goto(viewer.url)
         expect(page.get_by_test_id("stText")).to_contain_text("b.jsonl is not read: it is empty")
         write_jsonl(tmp_path / "search.jsonl", [])

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import rows as make
-from tests.support.viewer import running_viewer, watched_page
+from tests.support.viewer import running_viewer, wait_until_noticed, watched_page
 
 POINT = {"x": 300, "y": 700}
 MARKED = [
@@ -159,6 +159,7 @@ def test_a_replaced_file_is_noticed(page, tmp_path):
         page.goto(viewer.url)
         expect(page.get_by_test_id("flag")).to_contain_text("Trained")
         make.write_jsonl(path, [make.search_row(make.answer(loss=0))])
+        wait_until_noticed(page, f"{viewer.url}/webtraj/row?row=a/0", '"loss":0')
         page.reload()
         expect(page.get_by_test_id("flag")).to_contain_text("MASKED")
         expect(page.locator(".wt-track .wt-masked")).to_have_count(1)
